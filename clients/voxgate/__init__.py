@@ -1,0 +1,5 @@
+"""The voxgate client."""
+
+from voxgate.errors import VoxgateError
+
+__all__ = ["VoxgateError"]

@@ -1,0 +1,1 @@
+"""Command line, microphone, evaluation, training, bridges and console."""

@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from needs import SHARED, need
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("quick")
+
+# No test may fetch the model, or pick one up from the developer's environment.
+os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ.pop("VOXGATE_MODEL", None)
+os.environ.pop("VOXGATE_DATA", None)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    need(SHARED.is_dir(), "the folder ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def model_path(shared):
+    return shared / "models" / "campplus.onnx"
