@@ -1,0 +1,115 @@
+"""Audio files and pipes as mono float samples. FFmpeg, through PyAV, does all the decoding."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from voxgate.errors import VoxgateError
+
+Samples = NDArray[np.float32]
+
+STDIN = "-"
+
+# A playlist that poses as a recording must not make FFmpeg open other files or the network.
+_NO_OTHER_INPUTS = {"protocol_whitelist": "none"}
+# FFmpeg would otherwise study seconds of a live pipe before it hands over the first sample.
+_NO_READ_AHEAD = {"max_probe_packets": "1", "analyzeduration": "1"}
+
+
+@dataclass(frozen=True)
+class Audio:
+    """A stream of mono samples in ±1, from a file, a pipe or a microphone."""
+
+    name: str
+    rate_hz: int
+    chunks: Iterator[Samples]
+
+
+def read_audio(path: str | Path) -> tuple[Samples, int]:
+    """A whole recording and its rate in Hz."""
+    with open_audio(path) as audio:
+        return np.concatenate(list(audio.chunks)), audio.rate_hz
+
+
+@contextmanager
+def open_audio(path: str | Path) -> Iterator[Audio]:
+    """Decode a file, or standard input for the string "-", only as far as it is read.
+
+    Whatever goes wrong, now or among the chunks, is an `unreadable_audio` that names the file.
+    """
+    name = "standard input" if path == STDIN else str(path)
+    with ExitStack() as stack:
+        with _blaming(name):
+            source = sys.stdin.fileno() if path == STDIN else path
+            # Unbuffered, so that a read from a pipe returns what has arrived so far.
+            file = stack.enter_context(open(source, "rb", buffering=0, closefd=path != STDIN))
+            options = _NO_OTHER_INPUTS | ({} if file.seekable() else _NO_READ_AHEAD)
+            container = stack.enter_context(
+                av.open(file, "r", container_options=options, metadata_errors="replace")
+            )
+        if not container.streams.audio:
+            raise _unreadable(name, "it has no audio track")
+        track = container.streams.audio[0]
+        if not track.codec_context or not track.rate:
+            raise _unreadable(name, "its audio format is damaged or unknown")
+        yield Audio(name, track.rate, _decode(name, container, track))
+
+
+class Downmix:
+    """The mean of a stream's channels.
+
+    A balanced microphone in a stereo socket gives two channels of opposite sign, whose plain mean
+    is silence. So a channel that has mirrored the first one so far is turned over.
+    """
+
+    def __init__(self, channels: int) -> None:
+        self._covariance = np.zeros((channels, channels))
+
+    def __call__(self, block: Samples) -> Samples:
+        """[samples, channels] to [samples]."""
+        if block.shape[1] == 1:
+            return block[:, 0]
+        with np.errstate(all="ignore"):  # NaN passes through, for the daemon to refuse
+            centred = block - block.mean(axis=0)
+            self._covariance += centred.T @ centred
+            power = self._covariance.diagonal()
+            mirrored = self._covariance[0] < -0.5 * np.sqrt(power[0] * power)
+            mono: Samples = np.where(mirrored, -block, block).mean(axis=1)
+        return mono
+
+
+def _decode(name: str, container: InputContainer, track: AudioStream) -> Iterator[Samples]:
+    to_float = av.AudioResampler(format="flt", rate=track.rate)
+    downmix = None
+    with _blaming(name):
+        for frame in container.decode(track):
+            for converted in to_float.resample(frame):
+                block = converted.to_ndarray().reshape(converted.samples, -1)
+                downmix = downmix or Downmix(block.shape[1])
+                yield downmix(block.astype(np.float32, copy=False))
+    if downmix is None:
+        raise _unreadable(name, "it holds no samples")
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (av.InvalidDataError, av.EOFError) as error:
+        raise _unreadable(name, "it is not audio, or is damaged or cut short") from error
+    except (av.FFmpegError, OSError) as error:
+        raise _unreadable(name, str(error.strerror).lower()) from error
+    except ValueError as error:  # from the resampler
+        raise _unreadable(name, "its rate or channels change midway") from error
+
+
+def _unreadable(name: str, cause: str) -> VoxgateError:
+    return VoxgateError("unreadable_audio", f"cannot read {name}: {cause}")

@@ -1,0 +1,3 @@
+from voxgate_tools.cli import main
+
+main(prog_name="voxgate")
