@@ -1,0 +1,58 @@
+"""From raw scores to log-likelihood ratios, and from a false-accept rate to a threshold."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from voxgate_models.arrays import Arrays, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What one look at a stream says about each of several voiceprints."""
+
+    scores: Floats  # [models, scores]: how alike the voices are
+    conditions: Floats  # [models, conditions]: length, noise, bandwidth... of both sides
+
+
+def with_ones(columns: Floats) -> Floats:
+    return np.hstack([np.ones((len(columns), 1), columns.dtype), columns])
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    """A weighted sum of scores whose weights and offset are linear in the conditions."""
+
+    weights: Floats  # [1 + scores, 1 + conditions]
+    # Conditions are held to the range that was fitted, so that an odd one earns no bonus.
+    lowest: Floats
+    highest: Floats
+
+    def __call__(self, evidence: Evidence) -> Floats:
+        """Natural-log likelihood ratios, [models]."""
+        conditions = with_ones(evidence.conditions.clip(self.lowest, self.highest))
+        ratios: Floats = (with_ones(evidence.scores) @ self.weights * conditions).sum(axis=1)
+        return ratios
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    fusion: Fusion
+    fars: Floats  # rising false-accept rates
+    thresholds: Floats  # what an impostor's best look exceeds at each of those rates
+    reject_at: float  # a true speaker hardly ever recovers from a ratio below this
+
+    def accept_at(self, far: float) -> float:
+        """The threshold for a whole attempt, with all its looks."""
+        measured = float(np.interp(np.log(far), np.log(self.fars), self.thresholds))
+        # Beyond the data: impostors exceed a likelihood ratio k times higher at most 1/k as often.
+        return measured + max(0.0, float(np.log(self.fars[0] / far)))
+
+    def to_arrays(self) -> Arrays:
+        own = {"fars": self.fars, "thresholds": self.thresholds, "reject_at": self.reject_at}
+        return {name: np.asarray(value) for name, value in (own | vars(self.fusion)).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Calibration":
+        fusion = Fusion(*(arrays[field.name] for field in fields(Fusion)))
+        return cls(fusion, arrays["fars"], arrays["thresholds"], float(arrays["reject_at"]))
