@@ -1,0 +1,1 @@
+"""Measuring voxgate on recorded speech: corpora, protocols, replay, metrics and reports."""

@@ -1,0 +1,185 @@
+"""Protocol folders: who is enrolled with what, and which tests are scored against them."""
+
+import math
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from voxgate.errors import VoxgateError
+from voxgate_models.arrays import Floats
+from voxgate_tools.evaluation.kaldi import Corpus
+from voxgate_tools.evaluation.recordings import Recordings, Utterance
+from voxgate_tools.evaluation.speech import Condition, Piece, Speech
+from voxgate_tools.evaluation.tables import Row, canonical, keyed_rows, read_rows
+
+_FRACTION = re.compile(r"(.+)@(\d*\.?\d+):(\d*\.?\d+)")
+_SNR_LIMIT_DB = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """What one speaker enrolls with."""
+
+    name: str
+    speaker: str
+    clips: tuple[Speech, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    """One attempt. `listed` maps the models of a trial list to whether each is its speaker."""
+
+    name: str
+    speaker: str
+    speech: Speech
+    tags: Mapping[str, str] = field(default_factory=dict)
+    listed: Mapping[str, bool] | None = None
+
+
+@dataclass(frozen=True)
+class Protocol:
+    name: str
+    models: tuple[Model, ...]
+    tests: tuple[Test, ...]
+    cohort: tuple[Model, ...] = ()
+    corpus_directory: Path | None = None
+
+    def audio(self, speech: Speech) -> Floats:
+        """Float32 samples at 16 kHz of a test's speech or of a model's clip."""
+        return speech.render(self._recordings)
+
+    def trials(self, test: Test) -> Mapping[str, bool]:
+        """The models that `test` is scored against, and whether each is its speaker."""
+        if test.listed is not None:
+            return test.listed
+        return {model.name: model.speaker == test.speaker for model in self.models}
+
+    @cached_property
+    def _recordings(self) -> Recordings:
+        return Recordings()
+
+
+def read_protocol(path: Path | str) -> Protocol:
+    """Read a protocol folder, and check every name in it."""
+    folder = Path(path).resolve()
+    reader = _Reader(folder)
+    models = reader.models(folder / "enroll")
+    tests = tuple(reader.test(name, row) for name, _, row in keyed_rows(folder / "tests"))
+    cohort = reader.models(folder / "cohort") if (folder / "cohort").exists() else ()
+    for table, rows in (("enroll", models), ("tests", tests)):
+        if not rows:
+            raise VoxgateError("bad_table", f"{folder / table} is empty")
+    evaluated = {model.speaker for model in models} | {test.speaker for test in tests}
+    for model in cohort:
+        if model.speaker in evaluated:
+            raise VoxgateError(
+                "bad_table",
+                f"{folder / 'cohort'}: {model.name!r} is also evaluated; a cohort must be"
+                " other speakers",
+            )
+    return Protocol(folder.name, models, tests, cohort, reader.corpus.directory)
+
+
+class _Reader:
+    """Resolves the names in a protocol's rows against its corpus, channels and noise."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.corpus = Corpus(folder / _only_row(folder / "corpus").line.strip('"'))
+        self._noise: Corpus | None = None
+        self._site: Condition | None = None
+        if (folder / "site").exists():
+            row = _only_row(folder / "site")
+            tags = _tags(row.fields("tag=value,...")[0], row)
+            if unknown := tags.keys() - {"channel", "noise", "snr"}:
+                raise row.error(f"a site has channel, noise and snr, not {min(unknown)!r}")
+            self._site = self._condition(tags, row)
+
+    def models(self, path: Path) -> tuple[Model, ...]:
+        return tuple(
+            Model(
+                name,
+                name,
+                tuple(self._speech([piece], row) for piece in row.fields("model piece...")[1:]),
+            )
+            for name, _, row in keyed_rows(path)
+        )
+
+    def test(self, name: str, row: Row) -> Test:
+        _, speaker, tag_text, *pieces = row.fields("test speaker tags piece...")
+        tags = _tags(tag_text, row)
+        speech = self._speech(pieces, row, self._condition(tags, row))
+        return Test(name, canonical(speaker), speech, tags)
+
+    def _speech(self, names: Sequence[str], row: Row, own: Condition | None = None) -> Speech:
+        pieces = tuple(self._piece(canonical(name), row) for name in names)
+        conditions = [own] if own else []
+        if self._site:
+            start = zlib.crc32(canonical(names[0]).encode())
+            conditions.append(replace(self._site, noise_start=start))
+        return Speech(pieces, tuple(conditions))
+
+    def _piece(self, name: str, row: Row) -> Piece:
+        utterances = self.corpus.utterances
+        if name in utterances:
+            return Piece(utterances[name])
+        fraction = _FRACTION.fullmatch(name)
+        if not fraction or fraction[1] not in utterances:
+            raise row.error(
+                f"{name[:120]!r} is no utterance of {self.corpus.directory} (a fraction is written"
+                " utterance@0.4:1, and a name with spaces goes in double quotes)"
+            )
+        start, end = float(fraction[2]), float(fraction[3])
+        if not start < end <= 1:
+            raise row.error(f"the fraction in {name!r} must rise from at least 0 to at most 1")
+        return Piece(utterances[fraction[1]], start, end)
+
+    def _condition(self, tags: Mapping[str, str], row: Row) -> Condition | None:
+        channel = self._find(row, f"channels/{tags['channel']}.wav") if "channel" in tags else None
+        if "noise" not in tags:
+            return Condition(channel) if channel else None
+        try:
+            snr_db = float(tags.get("snr", ""))
+        except ValueError:
+            snr_db = math.nan
+        if not abs(snr_db) <= _SNR_LIMIT_DB:
+            raise row.error("noise=CLIP needs snr=DB, a number such as 5 or -2.5")
+        return Condition(channel, self._noise_clip(tags["noise"], row), snr_db)
+
+    def _noise_clip(self, name: str, row: Row) -> Utterance:
+        if self._noise is None:
+            self._noise = Corpus(self._find(row, "noise/wav.scp", "corpora/noise/wav.scp").parent)
+        if name not in self._noise.utterances:
+            raise row.error(f"{name!r} is no clip of {self._noise.directory}")
+        return self._noise.utterances[name]
+
+    def _find(self, row: Row, *names: str) -> Path:
+        """The nearest of these files in or above the protocol, else in or above its corpus."""
+        for start in (self._folder, self.corpus.directory):
+            for folder in (start, *start.parents):
+                for name in names:
+                    if (folder / name).is_file():
+                        return folder / name
+        raise row.error(f"found no {names[0]} in or above {self._folder} or its corpus")
+
+
+def _only_row(path: Path) -> Row:
+    rows = list(read_rows(path))
+    if len(rows) != 1:
+        raise VoxgateError("bad_table", f"{path} must hold one line, and holds {len(rows)}")
+    return rows[0]
+
+
+def _tags(text: str, row: Row) -> dict[str, str]:
+    tags: dict[str, str] = {}
+    for tag in [] if text == "-" else canonical(text).split(","):
+        key, _, value = tag.partition("=")
+        if not key or not value or key in tags:
+            raise row.error(
+                f"expected tags like emotion=anger,ratio=20, or - for none; found {text[:120]!r}"
+            )
+        tags[key] = value
+    return tags
