@@ -1,0 +1,116 @@
+"""One connection to a daemon, which never blocks unless asked to wait."""
+
+import os
+import time
+from collections.abc import Iterator
+from typing import Protocol
+
+import msgspec
+import zmq
+from zmq.utils.monitor import parse_monitor_message
+
+from voxgate.address import Address
+from voxgate.errors import VoxgateError
+from voxgate.messages import Reply, Request, encode
+
+CONNECT_SECONDS = 3.0
+_decode = msgspec.msgpack.Decoder(Reply).decode
+# As plain integers, since arithmetic on pyzmq's enums costs more than the calls themselves.
+_EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
+
+
+class Wire(Protocol):
+    def send(self, request: Request) -> bool:
+        """False if there is no room yet."""
+
+    def receive(self) -> Iterator[Reply]:
+        """What has arrived. Raises VoxgateError once the connection is lost."""
+
+    def wait(self, seconds: float) -> None:
+        """Sleep until there may be something to receive."""
+
+    def descriptors(self) -> list[int]:
+        """What an event loop watches in place of `wait`."""
+
+    def close(self) -> None: ...
+
+
+class SocketWire:
+    """A DEALER socket. It is never reused after a loss, so no old chunk reaches a new daemon."""
+
+    def __init__(self, address: Address) -> None:
+        self._endpoint = address.endpoint
+        self._connect_by: float | None = time.monotonic() + CONNECT_SECONDS
+        self._socket = socket = zmq.Context.instance().socket(zmq.DEALER)
+        socket.routing_id = os.urandom(16).hex().encode()
+        socket.rcvhwm = 0
+        if address.key:
+            socket.curve_serverkey = address.key.server_key.encode()
+            socket.curve_publickey = address.key.public_key.encode()
+            socket.curve_secretkey = address.key.secret_key.encode()
+            socket.ipv6 = "[" in address.endpoint
+            socket.heartbeat_ivl, socket.heartbeat_timeout = 2_000, 6_000
+        self._monitor = socket.get_monitor_socket(
+            zmq.EVENT_HANDSHAKE_SUCCEEDED
+            | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+            | zmq.EVENT_DISCONNECTED,
+            f"inproc://monitor-{os.urandom(8).hex()}",
+        )
+        self._poller = zmq.Poller()
+        self._poller.register(socket, zmq.POLLIN)
+        self._poller.register(self._monitor, zmq.POLLIN)
+        try:
+            socket.connect(address.endpoint)
+        except zmq.ZMQError as error:
+            self.close()
+            raise VoxgateError("bad_endpoint", f"{address.endpoint}: {error.strerror}") from None
+
+    def send(self, request: Request) -> bool:
+        try:
+            self._socket.send(encode(request), _NOBLOCK)
+        except zmq.Again:
+            return False
+        except (TypeError, UnicodeError, OverflowError) as error:
+            raise VoxgateError("bad_message", f"cannot send this request: {error}") from None
+        return True
+
+    def receive(self) -> Iterator[Reply]:
+        # The loss is noted first and raised last, so that a daemon's final replies still count.
+        loss = self._loss()
+        while self._socket.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
+            try:
+                yield _decode(self._socket.recv())
+            except msgspec.DecodeError as error:
+                raise VoxgateError("bad_reply", f"{self._endpoint} answered: {error}") from None
+        if loss:
+            raise loss
+
+    def _loss(self) -> VoxgateError | None:
+        while self._monitor.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
+            event = parse_monitor_message(self._monitor.recv_multipart())["event"]
+            if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+                self._connect_by = None
+            elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+                message = f"the daemon at {self._endpoint} does not know this key, or revoked it"
+                return VoxgateError("unauthorized", message)
+            elif self._connect_by is None:
+                message = f"the daemon at {self._endpoint} stopped or restarted; try again"
+                return VoxgateError("connection_lost", message)
+        if self._connect_by is not None and time.monotonic() > self._connect_by:
+            advice = "start one with `voxgate serve`"
+            if self._endpoint.startswith("tcp://"):
+                advice = "check its `listen` setting, and that the key was made for it"
+            return VoxgateError("no_daemon", f"no daemon answers at {self._endpoint}; {advice}")
+        return None
+
+    def wait(self, seconds: float) -> None:
+        self._poller.poll(max(1, round(1000 * seconds)))
+
+    def descriptors(self) -> list[int]:
+        return [self._socket.fileno(), self._monitor.fileno()]
+
+    def close(self) -> None:
+        self._socket.disable_monitor()
+        self._monitor.close(linger=0)
+        # A last `cancel` gets a moment to leave; a request that found no daemon must never arrive.
+        self._socket.close(linger=200 if self._connect_by is None else 0)
