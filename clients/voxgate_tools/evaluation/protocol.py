@@ -7,16 +7,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from voxgate.errors import VoxgateError
-from voxgate_models.arrays import Floats
+from voxgate_models.arrays import Floats, Ints, Mask
 from voxgate_tools.evaluation.kaldi import Corpus
 from voxgate_tools.evaluation.recordings import Recordings, Utterance
 from voxgate_tools.evaluation.speech import Condition, Piece, Speech
-from voxgate_tools.evaluation.tables import Row, canonical, keyed_rows, read_rows
+from voxgate_tools.evaluation.tables import Row, canonical, keyed_rows, read_rows, write_table
 
 _FRACTION = re.compile(r"(.+)@(\d*\.?\d+):(\d*\.?\d+)")
 _SNR_LIMIT_DB = 200
+MAX_TRIALS = 50_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,32 +34,51 @@ class Model:
 
 @dataclass(frozen=True, slots=True)
 class Test:
-    """One attempt. `listed` maps the models of a trial list to whether each is its speaker."""
+    """One attempt at being recognized."""
 
     name: str
     speaker: str
     speech: Speech
     tags: Mapping[str, str] = field(default_factory=dict)
-    listed: Mapping[str, bool] | None = None
+
+
+class Trials(NamedTuple):
+    """Per trial: the index of its model, of its test, and whether they are one speaker."""
+
+    model: Ints
+    test: Ints
+    target: Mask
 
 
 @dataclass(frozen=True)
 class Protocol:
+    """Every test is scored against every model, unless the pairs are `listed`."""
+
     name: str
     models: tuple[Model, ...]
     tests: tuple[Test, ...]
     cohort: tuple[Model, ...] = ()
     corpus_directory: Path | None = None
+    listed: Trials | None = None
 
     def audio(self, speech: Speech) -> Floats:
         """Float32 samples at 16 kHz of a test's speech or of a model's clip."""
         return speech.render(self._recordings)
 
-    def trials(self, test: Test) -> Mapping[str, bool]:
-        """The models that `test` is scored against, and whether each is its speaker."""
-        if test.listed is not None:
-            return test.listed
-        return {model.name: model.speaker == test.speaker for model in self.models}
+    @cached_property
+    def trials(self) -> Trials:
+        if self.listed is not None:
+            return self.listed
+        test, model = np.divmod(np.arange(len(self.tests) * len(self.models)), len(self.models))
+        model_speakers, test_speakers = self.speaker_numbers
+        return Trials(model, test, model_speakers[model] == test_speakers[test])
+
+    @cached_property
+    def speaker_numbers(self) -> tuple[Ints, Ints]:
+        """The speakers, numbered from 0: of each model, and of each test."""
+        names = [model.speaker for model in self.models] + [test.speaker for test in self.tests]
+        numbers = np.unique(names, return_inverse=True)[1]
+        return numbers[: len(self.models)], numbers[len(self.models) :]
 
     @cached_property
     def _recordings(self) -> Recordings:
@@ -72,6 +95,12 @@ def read_protocol(path: Path | str) -> Protocol:
     for table, rows in (("enroll", models), ("tests", tests)):
         if not rows:
             raise VoxgateError("bad_table", f"{folder / table} is empty")
+    if len(models) * len(tests) > MAX_TRIALS:
+        raise VoxgateError(
+            "bad_table",
+            f"{folder}: {len(models):,} models by {len(tests):,} tests is over {MAX_TRIALS:,}"
+            " trials; use a trial list",
+        )
     evaluated = {model.speaker for model in models} | {test.speaker for test in tests}
     for model in cohort:
         if model.speaker in evaluated:
@@ -81,6 +110,21 @@ def read_protocol(path: Path | str) -> Protocol:
                 " other speakers",
             )
     return Protocol(folder.name, models, tests, cohort, reader.corpus.directory)
+
+
+def write_protocol(folder: Path, protocol: Protocol, corpus: Path) -> None:
+    """Write the tables of a protocol on `corpus`, a path relative to `folder` or absolute."""
+    write_table(folder / "corpus", [[str(corpus)]])
+    for table, models in (("enroll", protocol.models), ("cohort", protocol.cohort)):
+        if models:
+            rows = ([each.name, *(str(clip.pieces[0]) for clip in each.clips)] for each in models)
+            write_table(folder / table, rows)
+    write_table(folder / "tests", map(_test_fields, protocol.tests))
+
+
+def _test_fields(test: Test) -> list[str]:
+    tags = ",".join(f"{key}={value}" for key, value in test.tags.items())
+    return [test.name, test.speaker, tags or "-", *map(str, test.speech.pieces)]
 
 
 class _Reader:

@@ -53,6 +53,10 @@ class Speech:
     pieces: tuple[Piece, ...]
     conditions: tuple[Condition, ...] = ()
 
+    @classmethod
+    def of(cls, utterance: Utterance) -> "Speech":
+        return cls((Piece(utterance),))
+
     @property
     def words(self) -> tuple[str, ...]:
         return tuple(word for piece in self.pieces for word in piece.utterance.words)

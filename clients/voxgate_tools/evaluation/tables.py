@@ -19,9 +19,14 @@ class Row(NamedTuple):
     number: int
     line: str
 
+    def split(self) -> list[str]:
+        if '"' not in self.line:
+            return self.line.split()
+        return [_unquote(field) for field in _FIELD.finditer(self.line)]
+
     def fields(self, form: str) -> list[str]:
         """The fields, as many as `form` names: "a b", "a b [optional]" or "a repeated..."."""
-        fields = _split(self.line)
+        fields = self.split()
         count = form.count(" ") + 1
         too_many = len(fields) > count and not form.endswith("...")
         if too_many or len(fields) < count - form.count("["):
@@ -81,10 +86,6 @@ def _read_text(path: Path) -> str:
         raise VoxgateError(
             "bad_table", f"{path}, line {line}: not UTF-8 or UTF-16 text; save it as UTF-8"
         ) from error
-
-
-def _split(line: str) -> list[str]:
-    return [_unquote(field) for field in _FIELD.finditer(line)] if '"' in line else line.split()
 
 
 def _unquote(field: re.Match[str]) -> str:
