@@ -1,5 +1,6 @@
 """Audio files and pipes as mono float samples. FFmpeg, through PyAV, does all the decoding."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +14,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from voxgate.errors import VoxgateError
+from voxgate_tools.audio_pipe import Pipe, PipeInterruptedError
 
 Samples = NDArray[np.float32]
 
@@ -20,8 +22,6 @@ STDIN = "-"
 
 # A playlist that poses as a recording must not make FFmpeg open other files or the network.
 _NO_OTHER_INPUTS = {"protocol_whitelist": "none"}
-# FFmpeg would otherwise study seconds of a live pipe before it hands over the first sample.
-_NO_READ_AHEAD = {"max_probe_packets": "1", "analyzeduration": "1"}
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,8 @@ def open_audio(path: str | Path) -> Iterator[Audio]:
     with ExitStack() as stack:
         with _blaming(name):
             source = sys.stdin.fileno() if path == STDIN else path
-            # Unbuffered, so that a read from a pipe returns what has arrived so far.
-            file = stack.enter_context(open(source, "rb", buffering=0, closefd=path != STDIN))
-            options = _NO_OTHER_INPUTS | ({} if file.seekable() else _NO_READ_AHEAD)
-            container = stack.enter_context(
-                av.open(file, "r", container_options=options, metadata_errors="replace")
-            )
+            file = stack.enter_context(open(source, "rb", closefd=path != STDIN))
+            container = stack.enter_context(_open_container(name, file))
         if not container.streams.audio:
             raise _unreadable(name, "it has no audio track")
         track = container.streams.audio[0]
@@ -86,11 +82,26 @@ class Downmix:
         return mono
 
 
+def _open_container(name: str, file: io.BufferedReader) -> InputContainer:
+    if file.isatty():
+        raise _unreadable(name, "it is a terminal; pipe audio into it")
+    if not file.peek(1):
+        raise _unreadable(name, "it is empty")
+    pipe = None if file.seekable() else Pipe(file)
+    return av.open(
+        pipe or file,
+        "r",
+        format=pipe.format if pipe else None,
+        container_options=_NO_OTHER_INPUTS | (pipe.options if pipe else {}),
+        metadata_errors="replace",
+    )
+
+
 def _decode(name: str, container: InputContainer, track: AudioStream) -> Iterator[Samples]:
     to_float = av.AudioResampler(format="flt", rate=track.rate)
     downmix = None
     with _blaming(name):
-        for frame in container.decode(track):
+        for frame in _frames(container, track):
             for converted in to_float.resample(frame):
                 block = converted.to_ndarray().reshape(converted.samples, -1)
                 downmix = downmix or Downmix(block.shape[1])
@@ -99,10 +110,27 @@ def _decode(name: str, container: InputContainer, track: AudioStream) -> Iterato
         raise _unreadable(name, "it holds no samples")
 
 
+def _frames(container: InputContainer, track: AudioStream) -> Iterator[av.AudioFrame]:
+    """Junk before or after the audio, as taggers leave it, is skipped. A hole in it is an error."""
+    started, hole = False, None
+    for packet in container.demux(track):
+        try:
+            frames = track.decode(packet)
+        except av.InvalidDataError as error:
+            hole = error if started else None
+            continue
+        if frames and hole:
+            raise hole
+        started = started or bool(frames)
+        yield from frames
+
+
 @contextmanager
 def _blaming(name: str) -> Iterator[None]:
     try:
         yield
+    except PipeInterruptedError:
+        raise KeyboardInterrupt from None
     except (av.InvalidDataError, av.EOFError) as error:
         raise _unreadable(name, "it is not audio, or is damaged or cut short") from error
     except (av.FFmpegError, OSError) as error:

@@ -1,0 +1,48 @@
+"""What FFmpeg needs to be told so that it decodes a pipe as the audio arrives."""
+
+import io
+import sys
+import wave
+
+_WAV_HEADER_BYTES = 44
+_PCM_FORMATS = {1: "u8", 2: "s16le", 3: "s24le", 4: "s32le"}
+
+
+class PipeInterruptedError(Exception):
+    """Ctrl-C during a read. PyAV passes on an Exception, but swallows a KeyboardInterrupt."""
+
+
+class Pipe:
+    """A file object for `av.open`, with the `format` and `options` to open it with.
+
+    FFmpeg searches the first 64 KiB of a PCM WAV for S/PDIF before it decodes any, and cannot be
+    told not to. That is eight seconds of `arecord`. So a recorder's plain header is taken off
+    here, and FFmpeg is handed raw samples.
+    """
+
+    def __init__(self, file: io.BufferedReader) -> None:
+        self._file = file
+        self._head = file.read(_WAV_HEADER_BYTES)
+        self._bytes_left = sys.maxsize
+        self.format: str | None = None
+        self.options = {"max_probe_packets": "1", "analyzeduration": "1"}
+        try:
+            with wave.open(io.BytesIO(self._head)) as header:
+                channels, width, rate_hz, frames, *_ = header.getparams()
+            self.format = _PCM_FORMATS[width]
+        except (wave.Error, EOFError, KeyError, RuntimeError):
+            return
+        self._head = b""
+        self._bytes_left = frames * channels * width or sys.maxsize
+        self.options |= {"sample_rate": str(rate_hz), "ch_layout": f"{channels}C"}
+
+    def read(self, size: int) -> bytes:
+        if self._head:
+            data, self._head = self._head[:size], self._head[size:]
+            return data
+        try:
+            data = self._file.read1(min(size, self._bytes_left))
+        except KeyboardInterrupt:
+            raise PipeInterruptedError from None
+        self._bytes_left -= len(data)
+        return data
