@@ -1,5 +1,6 @@
 """From raw scores to log-likelihood ratios, and from a false-accept rate to a threshold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -13,6 +14,12 @@ class Evidence:
 
     scores: Floats  # [models, scores]: how alike the voices are
     conditions: Floats  # [models, conditions]: length, noise, bandwidth... of both sides
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Evidence"]) -> "Evidence":
+        """The columns of several scorers, side by side."""
+        scores = np.hstack([piece.scores for piece in pieces])
+        return cls(scores, np.hstack([piece.conditions for piece in pieces]))
 
 
 def with_ones(columns: Floats) -> Floats:

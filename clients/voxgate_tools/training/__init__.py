@@ -1,0 +1,1 @@
+"""Training packs: the speech gate, the scorers, and their calibration."""

@@ -1,0 +1,179 @@
+"""An attempt: one stream, weighed at each look until there is exactly one verdict."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from voxgate_daemon.scoring.policy import CalibratedSystem, Policy
+from voxgate_daemon.scoring.system import Judge, Look, Stream, is_audio
+from voxgate_models.arrays import FRAMES_PER_SECOND, Floats
+from voxgate_models.voiceprint import Voiceprint
+
+SHORTLIST_SIZE = 8
+
+
+@dataclass(frozen=True)
+class Running:
+    score: float
+    accept_at: float
+    reject_at: float
+    audio_seconds: float
+    speech_seconds: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: str
+    reason: str
+    score: float | None
+    audio_seconds: float
+    speech_seconds: float
+    prompt_checked: bool = False
+    name: str | None = None  # who was identified
+
+
+@dataclass(frozen=True)
+class Match:
+    """The best that a stream has done at one look, and the policy that applies to it."""
+
+    score: float | None
+    policy: Policy
+    name: str | None = None
+
+
+class Gallery(Protocol):
+    """The enrolled speakers, as identification sees them."""
+
+    def count(self) -> int: ...
+
+    def candidates(self, vector: Floats | None, limit: int) -> Mapping[str, Voiceprint]:
+        """The `limit` nearest to `vector`, and all who have no vector. For None, everyone."""
+
+
+class Attempt:
+    """Verification against one voiceprint. Identification and replay differ only in `match`."""
+
+    def __init__(
+        self, stream: Stream, match: Callable[[Look], Match], mismatch: str = "mismatch"
+    ) -> None:
+        self.verdict: Verdict | None = None
+        self._stream = stream
+        self._match = match
+        self._mismatch = mismatch
+
+    @property
+    def audio_seconds(self) -> float:
+        return self._stream.listener.audio_frames / FRAMES_PER_SECOND
+
+    @property
+    def speech_seconds(self) -> float:
+        return self._stream.listener.speech_frames / FRAMES_PER_SECOND
+
+    @property
+    def wanted_seconds(self) -> float:
+        """Less new audio than this changes nothing, so a caller may hold it back."""
+        return max(0, self._stream.wanted_frames - 1) / FRAMES_PER_SECOND
+
+    def feed(self, samples: Floats) -> list[Running]:
+        """Take more audio. Returns the score at each look that it brought about."""
+        if self.verdict:
+            return []
+        if not is_audio(samples):
+            self._conclude("undecided", "bad_audio")
+            return []
+        self._stream.listener.queue.push(samples)
+        return self._weigh_looks()
+
+    def finish(self) -> Verdict:
+        """The audio has ended."""
+        if not self.verdict:
+            self._stream.listener.queue.flush()
+            self._weigh_looks()
+        if not self.verdict:
+            self._weigh(self._stream.finish())
+        assert self.verdict, "a final look always decides"
+        return self.verdict
+
+    def _weigh_looks(self) -> list[Running]:
+        scores = []
+        for look in self._stream.looks():
+            if running := self._weigh(look):
+                scores.append(running)
+            if self.verdict:
+                break
+        return scores
+
+    def _weigh(self, look: Look) -> Running | None:
+        match = self._match(look)
+        if decided := match.policy.decide(match.score, look):
+            outcome, reason = decided
+            self._conclude(
+                outcome,
+                self._mismatch if reason == "mismatch" else reason,
+                None if reason == "bad_audio" else match.score,
+                prompt_checked=look.words_right is not None,
+                name=match.name if outcome == "accept" else None,
+            )
+        if match.score is None:
+            return None
+        limits = match.policy.accept_at, match.policy.reject_at
+        return Running(match.score, *limits, self.audio_seconds, self.speech_seconds)
+
+    def _conclude(
+        self,
+        outcome: str,
+        reason: str,
+        score: float | None = None,
+        prompt_checked: bool = False,
+        name: str | None = None,
+    ) -> None:
+        seconds = self.audio_seconds, self.speech_seconds
+        self.verdict = Verdict(outcome, reason, score, *seconds, prompt_checked, name)
+
+
+def verification(scoring: CalibratedSystem, stream: Stream, voiceprint: Voiceprint) -> Attempt:
+    judge = scoring.system.judge(stream)
+
+    def match(look: Look) -> Match:
+        score = float(scoring.scores(judge.evidence([voiceprint]))[0]) if look.scorable else None
+        return Match(score, scoring.verification_policy)
+
+    return Attempt(stream, match)
+
+
+def identification(
+    scoring: CalibratedSystem,
+    stream: Stream,
+    gallery: Gallery,
+    scoring_for: Callable[[Voiceprint], CalibratedSystem | None],
+) -> Attempt:
+    """Each candidate is scored by the system that enrolled them, at that system's threshold."""
+    speakers = max(1, gallery.count())
+    judges: dict[CalibratedSystem, Judge] = {scoring: scoring.system.judge(stream)}
+
+    def match(look: Look) -> Match:
+        if not look.scorable:
+            return Match(None, scoring.policy(speakers))
+        groups: dict[CalibratedSystem, dict[str, Voiceprint]] = {}
+        shortlist = gallery.candidates(judges[scoring].index_vector(), SHORTLIST_SIZE)
+        for name, voiceprint in shortlist.items():
+            own = scoring_for(voiceprint)
+            if own and own.system.front_end == scoring.system.front_end:
+                groups.setdefault(own, {})[name] = voiceprint
+        matches = []
+        for own, voiceprints in groups.items():
+            if own not in judges:
+                judges[own] = own.system.judge(stream)
+            scores = own.scores(judges[own].evidence(list(voiceprints.values())))
+            best = int(scores.argmax())
+            matches.append(
+                Match(float(scores[best]), own.policy(speakers), list(voiceprints)[best])
+            )
+        policy = scoring.policy(speakers)
+        return max(matches, key=_margin, default=Match(min(policy.reject_at, 0.0), policy))
+
+    return Attempt(stream, match, mismatch="nobody")
+
+
+def _margin(match: Match) -> float:
+    return (match.score or 0.0) - match.policy.accept_at

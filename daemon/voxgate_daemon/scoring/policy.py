@@ -1,0 +1,66 @@
+"""The sequential policy: what a score means at one look."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from voxgate_daemon.scoring.system import Look, System
+from voxgate_models.arrays import Floats
+from voxgate_models.calibration import Calibration, Evidence
+
+
+@dataclass(frozen=True)
+class Policy:
+    accept_at: float
+    reject_at: float
+    # At the last look, a score below this is likelier to be a stranger's.
+    even_at: float = 0.0
+
+    def decide(self, score: float | None, look: Look) -> tuple[str, str] | None:
+        """The outcome and its reason, or None to keep listening."""
+        if look.words_right is False:
+            return "reject", "wrong_words"
+        if score is None:
+            return ("undecided", look.problem or "too_short") if look.final else None
+        if not math.isfinite(score):
+            return "undecided", "bad_audio"
+        if score >= self.accept_at:
+            return "accept", "match"
+        if score <= self.reject_at:
+            return "reject", "mismatch"
+        if not look.final:
+            return None
+        if self is UNCALIBRATED:
+            return "undecided", "uncalibrated"
+        if score < self.even_at:
+            return "reject", "mismatch"
+        return "undecided", look.problem or "inconclusive"
+
+
+UNCALIBRATED = Policy(accept_at=math.inf, reject_at=-math.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class CalibratedSystem:
+    """A system with its calibration. Without one it gives raw scores, and never decides."""
+
+    system: System
+    calibration: Calibration | None
+    target_far: float
+
+    def scores(self, evidence: Evidence) -> Floats:
+        raw: Floats = np.asarray(evidence.scores[:, 0])
+        return self.calibration.fusion(evidence) if self.calibration else raw
+
+    def policy(self, speakers: int = 1) -> Policy:
+        """A stranger gets a chance against each of the `speakers`, so they share the rate."""
+        if self.calibration is None:
+            return UNCALIBRATED
+        accept_at = self.calibration.accept_at(self.target_far / speakers)
+        return Policy(accept_at, self.calibration.reject_at, even_at=math.log(speakers))
+
+    @cached_property
+    def verification_policy(self) -> Policy:
+        return self.policy()

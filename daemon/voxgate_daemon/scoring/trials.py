@@ -1,0 +1,92 @@
+"""An attempt for evaluation: many claims at once, each also scored over the whole test."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxgate_daemon.scoring.attempt import Attempt, Match, Running, Verdict
+from voxgate_daemon.scoring.free_speech import FreeSpeechJudge
+from voxgate_daemon.scoring.policy import CalibratedSystem
+from voxgate_daemon.scoring.system import Look, Stream, is_audio
+from voxgate_models.arrays import Floats, Ints
+from voxgate_models.speaker_gmm import SpeakerGmmScorer, SpeakerGmmTally
+from voxgate_models.voiceprint import Voiceprint
+
+
+@dataclass(frozen=True)
+class Trial:
+    score: float | None  # over the whole test; None if it could not be scored
+    # What a live client claiming this voiceprint would have been told, and when.
+    outcome: str
+    seconds: float
+    reason: str
+
+
+class Trials(Attempt):
+    """Hears the audio to its end, noting where the policy would have ended each claim."""
+
+    def __init__(
+        self, scoring: CalibratedSystem, stream: Stream, voiceprints: Sequence[Voiceprint]
+    ) -> None:
+        super().__init__(stream, lambda _: Match(None, scoring.verification_policy))
+        self._scoring = scoring
+        self._judge = scoring.system.judge(stream)
+        self._voiceprints = voiceprints
+        self._scores: Sequence[float | None] = [None] * len(voiceprints)
+        self._decided: dict[int, tuple[str, float, str]] = {}
+        self._spoiled = False
+
+    def feed(self, samples: Floats) -> list[Running]:
+        if not self._spoiled and is_audio(samples):
+            return super().feed(samples)
+        self._spoiled = True
+        return []
+
+    def finish(self) -> Verdict:
+        if not self.verdict:
+            if self._spoiled:
+                self._note([math.nan] * len(self._voiceprints), Look(final=True))
+            else:
+                self._stream.listener.queue.flush()
+                self._weigh_looks()
+                look = self._stream.finish()
+                self._scores = self._score(look)
+                self._note(self._scores, look)
+            self._conclude("undecided", "inconclusive")
+        return super().finish()
+
+    def results(self) -> list[Trial]:
+        """One per voiceprint, after `finish`."""
+        return [
+            Trial(score if score is None or math.isfinite(score) else None, *self._decided[index])
+            for index, score in enumerate(self._scores)
+        ]
+
+    def frame_scores(self) -> tuple[Ints, Floats]:
+        """The paper's scorer only: each speech frame's number, and its scores [frames, models]."""
+        assert isinstance(self._judge, FreeSpeechJudge)
+        tally, listener = self._judge.tallies[SpeakerGmmScorer.name], self._stream.listener
+        assert isinstance(tally, SpeakerGmmTally)
+        parts = [each.parts[SpeakerGmmScorer.name].arrays for each in self._voiceprints]
+        scores = tally.buffer.update(listener.speech, parts)
+        return np.flatnonzero(listener.is_speech), scores[: len(parts)].T
+
+    def _weigh(self, look: Look) -> None:
+        if len(self._decided) < len(self._voiceprints):
+            self._note(self._score(look), look)
+
+    def _score(self, look: Look) -> Sequence[float | None]:
+        if not look.scorable or not self._voiceprints:
+            return [None] * len(self._voiceprints)
+        scores: list[float] = np.ravel(
+            self._scoring.scores(self._judge.evidence(self._voiceprints))
+        ).tolist()
+        return scores
+
+    def _note(self, scores: Sequence[float | None], look: Look) -> None:
+        policy = self._scoring.verification_policy
+        for index, score in enumerate(scores):
+            if index not in self._decided and (decided := policy.decide(score, look)):
+                self._decided[index] = decided[0], self.audio_seconds, decided[1]

@@ -1,0 +1,104 @@
+"""Fitting a calibration to development trials."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from voxgate_models.arrays import Floats, Ints, Mask
+from voxgate_models.calibration import Calibration, Evidence, Fusion, with_ones
+
+_FARS = np.array([1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1])
+_EVENTS_NEEDED = 8  # false accepts behind a threshold that counts as measured
+_LOST_TO_EARLY_REJECTS = 0.002
+_MOST_FITTED_ROWS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Development trials, one row per look. The rows of a trial are adjacent and in order."""
+
+    evidence: Evidence
+    is_target: Mask
+    trial: Ints
+    group: Ints  # the false-accept rate has to hold in each group separately
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Observations"]) -> "Observations":
+        offsets = np.cumsum([0] + [piece.trial.max() + 1 for piece in pieces[:-1]])
+        return cls(
+            Evidence(
+                np.concatenate([piece.evidence.scores for piece in pieces]),
+                np.concatenate([piece.evidence.conditions for piece in pieces]),
+            ),
+            np.concatenate([piece.is_target for piece in pieces]),
+            np.concatenate([p.trial + offset for p, offset in zip(pieces, offsets, strict=True)]),
+            np.concatenate([piece.group for piece in pieces]),
+        )
+
+    @property
+    def first_rows(self) -> Ints:
+        return np.flatnonzero(np.diff(self.trial, prepend=-1))
+
+
+def fit_fusion(seen: Observations, seed: int = 0, prior: float = 0.02) -> Fusion:
+    """Logistic regression in which each group counts alike, at a `prior` near where we decide."""
+    rng = np.random.default_rng(seed)
+    share = _MOST_FITTED_ROWS / len(seen.trial)
+    rows = np.flatnonzero(seen.is_target | (rng.random(len(seen.trial)) < share))
+    is_target = seen.is_target[rows]
+    _, cell, sizes = np.unique(2 * seen.group[rows] + is_target, False, True, True)
+    weight = 1 / sizes[cell]
+    weight *= np.where(
+        is_target, prior / weight[is_target].sum(), (1 - prior) / weight[~is_target].sum()
+    )
+
+    lowest, highest = np.quantile(seen.evidence.conditions[rows], [0.002, 0.998], axis=0)
+    scores, from_scores = _whitened(seen.evidence.scores[rows])
+    conditions, from_conditions = _whitened(seen.evidence.conditions[rows].clip(lowest, highest))
+    terms = (scores[:, :, None] * conditions[:, None, :]).reshape(len(rows), -1)
+    model = LogisticRegression(C=1e4, solver="newton-cholesky")
+    model.fit(terms[:, 1:], is_target, sample_weight=weight)
+    offset = model.intercept_[0] - np.log(prior / (1 - prior))
+    weights = np.append(offset, model.coef_[0]).reshape(scores.shape[1], conditions.shape[1])
+    return Fusion(from_scores @ weights @ from_conditions.T, lowest, highest)
+
+
+def _whitened(columns: Floats) -> tuple[Floats, Floats]:
+    """[1, standardized columns], and the matrix that takes [1, columns] there."""
+    columns = columns.astype(np.float64)
+    scale = 1 / np.maximum(columns.std(axis=0), 1e-6)
+    matrix = np.diag(np.append(1, scale))
+    matrix[0, 1:] = -columns.mean(axis=0) * scale
+    return with_ones(columns) @ matrix, matrix
+
+
+def lowest_measurable_far(seen: Observations) -> float:
+    """The lowest rate that the largest group has enough impostor trials for."""
+    first = seen.first_rows
+    impostors = np.bincount(seen.group[first][~seen.is_target[first]], minlength=1)
+    return _EVENTS_NEEDED / max(1, int(impostors.max()))
+
+
+def fit_thresholds(fusion: Fusion, seen: Observations) -> Calibration:
+    """For each rate, the threshold that holds it in every group, over all looks of a trial."""
+    ratios, first = fusion(seen.evidence), seen.first_rows
+    best, worst = np.maximum.reduceat(ratios, first), np.minimum.reduceat(ratios, first)
+    is_target, group = seen.is_target[first], seen.group[first]
+    fars = np.unique(_FARS.clip(min(0.1, lowest_measurable_far(seen))))
+    thresholds = np.full(len(fars), -np.inf)
+    for each in np.unique(group[~is_target]):
+        impostors = best[~is_target & (group == each)]
+        measurable = fars.clip(min(0.5, _EVENTS_NEEDED / len(impostors)))
+        needed = np.quantile(impostors, 1 - measurable) + np.log(measurable / fars)
+        thresholds = np.maximum(thresholds, needed)
+    # No rate justifies accepting a voice that is likelier to be a stranger's.
+    thresholds = np.maximum.accumulate(thresholds[::-1])[::-1].clip(min=0)
+    recovering = worst[is_target & (best >= min(thresholds[-1], best[is_target].max()))]
+    reject_at = min(float(np.quantile(recovering, _LOST_TO_EARLY_REJECTS)), -1.0)
+    return Calibration(fusion, fars, thresholds, reject_at)
+
+
+def fit_calibration(seen: Observations, seed: int = 0) -> Calibration:
+    return fit_thresholds(fit_fusion(seen, seed), seen)

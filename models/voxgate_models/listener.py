@@ -1,0 +1,88 @@
+"""The front end of one stream: samples in, frames of speech out."""
+
+import numpy as np
+
+from voxgate_models.arrays import Floats, Mask
+from voxgate_models.frames import NATS_PER_DB, FilterBank
+from voxgate_models.gate import Gate
+from voxgate_models.resampling import SampleQueue
+
+_FULL_SCALE = 0.99
+_CLIPPED_SHARE = 0.01
+_NOISY_BELOW_DB = 12
+
+
+class Listener:
+    """Works only in the blocks that `advance` asks for; until then audio waits in `queue`."""
+
+    def __init__(self, rate_hz: int, filter_bank: FilterBank, gate: Gate) -> None:
+        self.queue = SampleQueue(rate_hz, filter_bank.window_samples)
+        self.audio_frames = 0
+        self.speech_frames = 0
+        self.pause_frames = 0  # since the last speech
+        self._filter_bank = filter_bank
+        self._gate = gate
+        self._unjudged = np.empty((0, filter_bank.bands), np.float32)
+        self._judged_frames = -gate.delay_frames
+        self._speech: list[Floats] = [self._unjudged]
+        self._verdicts = [np.empty(0, bool)]
+        self._samples = self._clipped_samples = 0
+        self._speech_level = self._noise_level = 0.0
+
+    @property
+    def speech(self) -> Floats:
+        """The banks of all the speech so far, [speech_frames, bands]."""
+        if len(self._speech) > 1:
+            self._speech = [np.concatenate(self._speech)]
+        return self._speech[0]
+
+    @property
+    def is_speech(self) -> Mask:
+        """The gate's verdict on every frame judged so far."""
+        return np.concatenate(self._verdicts)
+
+    def advance(self, frames: int) -> tuple[Floats, Mask]:
+        """Hear the next `frames` waiting frames. Returns the banks just judged, and the verdicts."""
+        samples = self.queue.take(frames)
+        self._samples += len(samples)
+        self._clipped_samples += int(np.count_nonzero(np.abs(samples) > _FULL_SCALE))
+        self.audio_frames += frames
+        banks = self._filter_bank(samples)
+        self._unjudged = np.concatenate([self._unjudged, banks])
+        return self._judge(banks)
+
+    def drain(self) -> tuple[Floats, Mask]:
+        """The audio has ended and the queue is empty: judge the frames that the gate held back."""
+        return self._judge(self._unjudged[-1:].repeat(self._gate.delay_frames, axis=0))
+
+    def _judge(self, newest: Floats) -> tuple[Floats, Mask]:
+        if not len(newest):
+            return newest, np.empty(0, bool)
+        # The gate's first verdicts are about the time before the stream began.
+        is_speech = self._gate.push(newest)[max(0, -self._judged_frames) :]
+        self._judged_frames += len(newest)
+        banks = self._unjudged[: len(is_speech)]
+        self._unjudged = self._unjudged[len(is_speech) :].copy()
+        self._verdicts.append(is_speech)
+        spoken = np.flatnonzero(is_speech)
+        self.pause_frames += len(is_speech)
+        levels = banks.max(axis=1)
+        self._noise_level += float(levels @ ~is_speech)
+        if len(spoken):
+            self._speech.append(banks[spoken])
+            self._speech_level += float(levels @ is_speech)
+            self.speech_frames += len(spoken)
+            self.pause_frames = len(is_speech) - 1 - int(spoken[-1])
+        return banks, is_speech
+
+    def problem(self) -> str | None:
+        """What a person could mend about the audio: `no_speech`, `clipped` or `too_noisy`."""
+        if not self.speech_frames:
+            return "no_speech"
+        if self._clipped_samples > _CLIPPED_SHARE * self._samples:
+            return "clipped"
+        if noise_frames := self._judged_frames - self.speech_frames:
+            margin = self._speech_level / self.speech_frames - self._noise_level / noise_frames
+            if margin < _NOISY_BELOW_DB * NATS_PER_DB:
+                return "too_noisy"
+        return None
