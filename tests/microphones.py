@@ -44,7 +44,7 @@ class VirtualMicrophone:
         self.environment = {"ALSA_CONFIG_PATH": str(config)}
         self.muted = False
         self._speech = collections.deque()
-        self._speaking = False
+        self._blocks_said = 0
         self._unplugged = threading.Event()
         self._rng = np.random.default_rng(0)
         reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)  # lets the next open return
@@ -57,7 +57,8 @@ class VirtualMicrophone:
         """Speak once the device records. What is unsaid when it is closed again is dropped."""
         resampled = soxr.resample(samples, rate_hz, DEVICE_RATE_HZ)
         padded = np.pad(resampled, (0, -len(resampled) % BLOCK_FRAMES))
-        self._speech, self._speaking = collections.deque(padded.reshape(-1, BLOCK_FRAMES)), False
+        self._blocks_said = 0
+        self._speech = collections.deque(padded.reshape(-1, BLOCK_FRAMES))
 
     def unplug(self):
         """Send nothing more, as a device does that has been pulled out."""
@@ -74,7 +75,7 @@ class VirtualMicrophone:
         poller.register(self._pipe, select.POLLERR)
         while not self._unplugged.wait(block_seconds / (SPEECH_SPEED if self._speech else 1)):
             if poller.poll(0):  # nobody has the device open
-                if self._speaking:
+                if self._blocks_said > 1:  # so it was read from, and not merely probed
                     self._speech.clear()
             elif not self._unread_bytes():
                 self._write_block()
@@ -84,7 +85,7 @@ class VirtualMicrophone:
         block = self._rng.normal(0, 3e-4, BLOCK_FRAMES)
         if self._speech:
             block += self._speech.popleft()
-            self._speaking = True
+            self._blocks_said += 1
         pcm = (np.clip(block, -1, 1) * (0 if self.muted else 32767)).astype("<i2")
         with contextlib.suppress(BrokenPipeError):
             os.write(self._pipe, pcm.repeat(2).tobytes())

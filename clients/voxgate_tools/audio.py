@@ -1,8 +1,9 @@
 """Audio files and pipes as mono float samples. FFmpeg, through PyAV, does all the decoding."""
 
 import io
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,17 +41,18 @@ def read_audio(path: str | Path) -> tuple[Samples, int]:
 
 
 @contextmanager
-def open_audio(path: str | Path) -> Iterator[Audio]:
+def open_audio(path: str | Path, enough: Callable[[], bool] = lambda: False) -> Iterator[Audio]:
     """Decode a file, or standard input for the string "-", only as far as it is read.
 
+    While a pipe is idle, `enough` is asked whether to stop waiting for more.
     Whatever goes wrong, now or among the chunks, is an `unreadable_audio` that names the file.
     """
     name = "standard input" if path == STDIN else str(path)
     with ExitStack() as stack:
         with _blaming(name):
             source = sys.stdin.fileno() if path == STDIN else path
-            file = stack.enter_context(open(source, "rb", closefd=path != STDIN))
-            container = stack.enter_context(_open_container(name, file))
+            file = stack.enter_context(open(source, "rb", buffering=0, closefd=path != STDIN))
+            container = stack.enter_context(_open_container(name, file, enough))
         if not container.streams.audio:
             raise _unreadable(name, "it has no audio track")
         track = container.streams.audio[0]
@@ -82,12 +84,12 @@ class Downmix:
         return mono
 
 
-def _open_container(name: str, file: io.BufferedReader) -> InputContainer:
+def _open_container(name: str, file: io.FileIO, enough: Callable[[], bool]) -> InputContainer:
     if file.isatty():
         raise _unreadable(name, "it is a terminal; pipe audio into it")
-    if not file.peek(1):
+    pipe = None if file.seekable() else Pipe(file, enough)
+    if pipe.empty if pipe else not os.fstat(file.fileno()).st_size:
         raise _unreadable(name, "it is empty")
-    pipe = None if file.seekable() else Pipe(file)
     return av.open(
         pipe or file,
         "r",

@@ -1,9 +1,12 @@
 """What FFmpeg needs to be told so that it decodes a pipe as the audio arrives."""
 
 import io
+import select
 import sys
 import wave
+from collections.abc import Callable
 
+_PATIENCE_SECONDS = 0.05
 _WAV_HEADER_BYTES = 44
 _PCM_FORMATS = {1: "u8", 2: "s16le", 3: "s24le", 4: "s32le"}
 
@@ -20,10 +23,14 @@ class Pipe:
     here, and FFmpeg is handed raw samples.
     """
 
-    def __init__(self, file: io.BufferedReader) -> None:
+    def __init__(self, file: io.FileIO, enough: Callable[[], bool]) -> None:
         self._file = file
-        self._head = file.read(_WAV_HEADER_BYTES)
+        self._enough = enough
         self._bytes_left = sys.maxsize
+        self._head = b""
+        while len(self._head) < _WAV_HEADER_BYTES and (more := file.read(1)):
+            self._head += more
+        self.empty = not self._head
         self.format: str | None = None
         self.options = {"max_probe_packets": "1", "analyzeduration": "1"}
         try:
@@ -41,8 +48,11 @@ class Pipe:
             data, self._head = self._head[:size], self._head[size:]
             return data
         try:
-            data = self._file.read1(min(size, self._bytes_left))
+            while not select.select([self._file], [], [], _PATIENCE_SECONDS)[0]:
+                if self._enough():
+                    return b""
         except KeyboardInterrupt:
             raise PipeInterruptedError from None
+        data = self._file.read(min(size, self._bytes_left))
         self._bytes_left -= len(data)
         return data

@@ -3,7 +3,7 @@
 import atexit
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -30,8 +30,12 @@ class Microphone:
     channels: int
     default: bool
 
+    def check(self) -> None:
+        """Raise if it cannot be opened. Once a prompt is drawn, that would count as a failure."""
+        _open(self).close()
+
     @contextmanager
-    def listen(self) -> Iterator[Audio]:
+    def listen(self, prompt: Sequence[str] = ()) -> Iterator[Audio]:
         """Record, at the device's own rate, until the block is left."""
         recorder = _Recorder(self)
         try:
@@ -42,8 +46,9 @@ class Microphone:
 
 
 def list_microphones() -> list[Microphone]:
+    """Every input device. It raises if there is none."""
     portaudio = _portaudio()
-    return [
+    microphones = [
         Microphone(
             number=device["index"],
             name=device["name"],
@@ -55,17 +60,23 @@ def list_microphones() -> list[Microphone]:
         for device in portaudio.query_devices()
         if device["max_input_channels"] > 0
     ]
-
-
-def find_microphone(wanted: str | None = None) -> Microphone:
-    """The default microphone, or the one with this number, name or part of a name."""
-    microphones = list_microphones()
     if not microphones:
         raise VoxgateError(
             "no_microphone",
             "no microphone was found; plug one in, and check that this user may record"
             " (on Linux, the audio group)",
         )
+    return microphones
+
+
+def find_microphone(wanted: str | None = None) -> Microphone:
+    """The default microphone, or the one with this number, name or part of a name."""
+    microphone = _choose(list_microphones(), wanted)
+    microphone.check()
+    return microphone
+
+
+def _choose(microphones: list[Microphone], wanted: str | None) -> Microphone:
     if wanted is None:
         return max(microphones, key=lambda microphone: microphone.default)
     if wanted.isdecimal():

@@ -11,6 +11,8 @@ import click
 from voxgate_tools.cli.output import JSON_WANTED
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+# Left as a string and unchecked: "-" is standard input, and the decoder names what is wrong.
+AUDIO_FILE = click.Path(readable=False, allow_dash=True)
 
 
 def _remember_json(context: click.Context, _option: click.Parameter, wanted: bool) -> bool:
@@ -33,6 +35,18 @@ def _parse_overrides(
     return overrides
 
 
+def _complete_speaker(context: click.Context, _name: click.Parameter, typed: str) -> list[str]:
+    from voxgate import Client, VoxgateError
+
+    given = context.params.get
+    try:
+        with Client(given("endpoint"), key=given("key"), data=given("data"), timeout=1) as daemon:
+            return [each.name for each in daemon.speakers() if each.name.startswith(typed)]
+    except VoxgateError:
+        return []
+
+
+speaker = click.argument("name", shell_complete=_complete_speaker)
 data = click.option(
     "--data",
     type=click.Path(file_okay=False, path_type=Path),

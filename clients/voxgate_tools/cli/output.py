@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,15 @@ _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 def printable(text: object) -> str:
     """Text with the characters that could steer a terminal, or fake a line, spelled out."""
     return "".join(ascii(char)[1:-1] if _steers(char) else char for char in str(text))
+
+
+def styled_outcome(outcome: str, width: int = 0) -> str:
+    colour = {"accept": "green", "reject": "red"}.get(outcome, "yellow")
+    return click.style(printable(outcome).ljust(width), fg=colour, bold=True)
+
+
+def local_time(unix_seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(unix_seconds))
 
 
 def print_line(text: str) -> None:
