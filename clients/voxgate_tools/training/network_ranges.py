@@ -8,9 +8,12 @@ import onnx
 
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.frames import KALDI_BANKS, NATS_PER_DB, log_energy
-from voxgate_models.network.runtime import float_session
+from voxgate_models.network.runtime import open_session
 from voxgate_models.network.weights import named_layers, read_weights
 from voxgate_tools.training.material import Material
+
+# The share of looks that may exceed a range. The very extremes are too erratic to scale by.
+_RARE = 0.02
 
 
 def draw_looks(material: Material, rng: np.random.Generator, count: int) -> Iterator[Floats]:
@@ -42,7 +45,7 @@ def measure_ranges(model_path: Path, looks: Iterable[Floats]) -> Arrays:
     }
     names = sorted(set(tensors.values()))
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    session = float_session(model.SerializeToString())
+    session = open_session(model.SerializeToString())
 
     seen: dict[str, list[Floats]] = {name: [] for name in names}
     for banks in looks:
@@ -53,6 +56,7 @@ def measure_ranges(model_path: Path, looks: Iterable[Floats]) -> Arrays:
 
     def overall(name: str) -> Floats:
         low, high, mean = np.stack(seen[name], axis=1)
-        return np.stack([low.min(axis=0), high.max(axis=0), mean.mean(axis=0)]).astype(np.float16)
+        ends = np.quantile(low, _RARE, axis=0), np.quantile(high, 1 - _RARE, axis=0)
+        return np.stack([*ends, mean.mean(axis=0)]).astype(np.float16)
 
     return {key: overall(name) for key, name in tensors.items()}

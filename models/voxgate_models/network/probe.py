@@ -1,4 +1,4 @@
-"""A fixed signal whose embedding tells which weights a model file holds, however it was exported."""
+"""A fixed signal whose embedding tells which weights a file holds, however it was exported."""
 
 import numpy as np
 
@@ -19,12 +19,14 @@ _CAMPPLUS = (
 
 
 def probe_banks() -> Floats:
-    """Gliding ripples with about the spread of speech, [frames, 80]."""
+    """Gliding ripples with about the spread of speech and no mean, [frames, 80]."""
     frame, band = np.ogrid[:_FRAMES, :BANDS]
     formants = np.sin(band / 4 + 2 * np.sin(frame / 11))
     harmonics = np.cos(band * (1.3 + 0.2 * np.sin(frame / 23)))
     syllables = np.sin(frame / 4)
-    return (1.5 * formants + harmonics + 2 * syllables).astype(np.float32)
+    banks = 1.5 * formants + harmonics + 2 * syllables
+    centred: Floats = (banks - banks.mean(axis=0)).astype(np.float32)
+    return centred
 
 
 def is_campplus(probe_embedding: Floats) -> bool:
