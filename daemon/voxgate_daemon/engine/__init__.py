@@ -1,0 +1,1 @@
+"""Requests in, replies out, with no sockets. The server and replay are shells around it."""

@@ -1,0 +1,1 @@
+"""The daemon's process: sockets, authentication, workers, metrics and logs."""
