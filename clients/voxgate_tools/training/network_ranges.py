@@ -1,6 +1,6 @@
 """Measures how far CAM++'s activations range on speech, which the 8-bit network is scaled to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +8,25 @@ import onnx
 
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.frames import KALDI_BANKS, NATS_PER_DB, log_energy
+from voxgate_models.network.prepared import encode_ranges
 from voxgate_models.network.runtime import open_session
 from voxgate_models.network.weights import named_layers, read_weights
 from voxgate_tools.training.material import Material
 
 # The share of looks that may exceed a range. The very extremes are too erratic to scale by.
 _RARE = 0.02
+_LOOKS = 400
+
+
+def fit_ranges(model_path: Path, material: Material, report: Callable[[int, int], None]) -> bytes:
+    """The contents of `voxgate_models/network/campplus.ranges`."""
+
+    def looks() -> Iterator[Floats]:
+        for done, banks in enumerate(draw_looks(material, np.random.default_rng(0), _LOOKS), 1):
+            yield banks
+            report(done, _LOOKS)
+
+    return encode_ranges(measure_ranges(model_path, looks()))
 
 
 def draw_looks(material: Material, rng: np.random.Generator, count: int) -> Iterator[Floats]:
