@@ -1,0 +1,121 @@
+"""Where batches run: in this process, in a pool of processes, or on a Dask cluster."""
+
+import math
+import multiprocessing
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+from voxgate.errors import VoxgateError
+from voxgate_tools.extras import needs_extra
+
+Item = TypeVar("Item")
+T = TypeVar("T")
+Batch = Callable[[Callable[[], None]], list[T]]
+"""Does its items, calls its argument after each, and returns one result per item."""
+
+# Every batch pays for a new engine, so batches are large; but a lost one has to be done again.
+_MOST_ITEMS = 2000
+_FEWEST_ITEMS = 8
+_QUEUED_PER_WORKER = 3
+_CONNECT_SECONDS = 10
+_FIRST_WORKER_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Workers:
+    executor: Executor | None = None
+    count: int = 1
+
+    def map(
+        self,
+        items: Sequence[Item],
+        batch: Callable[[Sequence[Item]], Batch[T]],
+        report: Callable[[float, float], None],
+    ) -> Iterator[T]:
+        """Each item's result, in order. `batch` packs a run of neighbouring items for a worker."""
+        done = 0
+
+        def advance(count: int = 1) -> None:
+            nonlocal done
+            done += count
+            report(done, len(items))
+
+        advance(0)
+        batches = (batch(items[part]) for part in self._split(len(items)))
+        if self.executor is None:
+            for each in batches:
+                yield from each(advance)
+            return
+        # Only a few batches exist at a time: those of a long list hold gigabytes of voiceprints.
+        pending: deque[Future[list[T]]] = deque()
+        while True:
+            for each in islice(batches, _QUEUED_PER_WORKER * self.count - len(pending)):
+                pending.append(self.executor.submit(each, _unwatched))
+            if not pending:
+                return
+            results = pending.popleft().result()
+            advance(len(results))
+            yield from results
+
+    def _split(self, items: int) -> Iterator[slice]:
+        """Batches that shrink toward the end, so that all workers finish together."""
+        start = 0
+        while start < items:
+            share = math.ceil((items - start) / (2 * self.count)) if self.executor else items
+            size = min(max(share, _FEWEST_ITEMS, items // (16 * self.count)), _MOST_ITEMS)
+            yield slice(start, start + size)
+            start += size
+
+
+@contextmanager
+def open_workers(jobs: int = 1, scheduler: str | None = None) -> Iterator[Workers]:
+    if scheduler:
+        with _cluster(scheduler) as workers:
+            yield workers
+    elif jobs > 1:
+        with _pool(jobs) as workers:
+            yield workers
+    else:
+        yield Workers()
+
+
+@contextmanager
+def _pool(jobs: int) -> Iterator[Workers]:
+    # Not forked: the threads of ONNX Runtime and of the progress bar would not survive it.
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
+    try:
+        yield Workers(pool, jobs)
+    except BrokenProcessPool as error:
+        raise VoxgateError(
+            "worker_lost", "a worker process died, perhaps out of memory; try fewer --jobs"
+        ) from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Workers]:
+    with needs_extra("dask"):
+        import distributed
+
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise VoxgateError("no_scheduler", f"no Dask scheduler at {address}: {error}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, _FIRST_WORKER_SECONDS)
+        except TimeoutError as error:
+            raise VoxgateError("no_scheduler", f"{address} has no workers") from error
+        # Dask itself runs a lost worker's batches again elsewhere.
+        yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()))
+
+
+def _unwatched() -> None:
+    """Another process cannot move our progress bar; its batch counts when it is done."""
