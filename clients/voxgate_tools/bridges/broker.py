@@ -21,6 +21,7 @@ log = structlog.get_logger()
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 CONNECT_SECONDS = 5
 KEEPALIVE_SECONDS = 10
+TOPIC_PREFIX = re.compile(r"[\w./-]+")
 # The level separator, the wildcards, our escape, and what MQTT 5 section 1.5.4 rules out.
 NOT_IN_TOPICS = re.compile(r"[/+#%\x00-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff]")
 
@@ -52,7 +53,7 @@ class BrokerAddress:
         prefix = parts.path.strip("/") or cls.prefix
         if parts.scheme not in PORTS or not parts.hostname or re.search(r"[?#]", url):
             raise refusal
-        if not re.fullmatch(r"[\w./-]+", prefix):
+        if not TOPIC_PREFIX.fullmatch(prefix):
             raise refusal
         username, password = parts.username, parts.password
         return cls(
@@ -144,14 +145,14 @@ class Broker:
 
         def received(_client: Client, _data: Any, message: MQTTMessage) -> None:
             if not message.retain:
-                handle(message.payload)
+                handle(bytes(message.payload))
 
         self._topics.append(topic)
         self._client.message_callback_add(topic, received)
 
     def publish(self, topic: str, payload: str | bytes, *, expires_seconds: int = 5) -> bool:
         """Send an event now or never: at QoS 0 nothing is queued for a reconnect, or retained."""
-        properties = Properties(PacketTypes.PUBLISH)
+        properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
         properties.MessageExpiryInterval = expires_seconds
         sent = self._client.publish(topic, payload, properties=properties)
         return sent.rc == MQTTErrorCode.MQTT_ERR_SUCCESS
