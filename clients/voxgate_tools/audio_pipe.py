@@ -44,15 +44,18 @@ class Pipe:
         self.options |= {"sample_rate": str(rate_hz), "ch_layout": f"{channels}C"}
 
     def read(self, size: int) -> bytes:
+        try:
+            return self._read(size)
+        except KeyboardInterrupt:
+            raise PipeInterruptedError from None
+
+    def _read(self, size: int) -> bytes:
         if self._head:
             data, self._head = self._head[:size], self._head[size:]
             return data
-        try:
-            while not select.select([self._file], [], [], _PATIENCE_SECONDS)[0]:
-                if self._enough():
-                    return b""
-        except KeyboardInterrupt:
-            raise PipeInterruptedError from None
+        while self._bytes_left and not select.select([self._file], [], [], _PATIENCE_SECONDS)[0]:
+            if self._enough():
+                return b""
         data = self._file.read(min(size, self._bytes_left))
         self._bytes_left -= len(data)
         return data

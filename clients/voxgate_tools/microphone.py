@@ -16,6 +16,7 @@ from voxgate_tools.audio import Audio, Downmix, Samples
 BLOCK_FRAMES = 2048
 # Some headsets send pure silence until someone speaks, so a short silence proves nothing.
 MUTED_AFTER_SECONDS = 10.0
+CLIPS_AT = 0.99
 _STALLED_AFTER_SECONDS = 3.0
 _DEVICE_BUFFER_SECONDS = 0.2
 _BACKLOG_SECONDS = 5.0

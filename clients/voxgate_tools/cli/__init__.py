@@ -46,6 +46,8 @@ SECTIONS = {
     },
 }
 SUMMARIES = {name: text for section in SECTIONS.values() for name, text in section.items()}
+# The daemon does not know what its clients call their options.
+_OPTION_HINTS = {"already_enrolled": " (--replace, or with `voxgate enroll`, --add)"}
 
 
 class LazyGroup(click.Group):
@@ -96,7 +98,7 @@ def _failures_as_exit_codes() -> Iterator[None]:
         # The reader has gone; keep Python's last flush of stdout from complaining.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     except VoxgateError as error:
-        print_error(error.code, error.message)
+        print_error(error.code, error.message + _OPTION_HINTS.get(error.code, ""))
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         print_error("system_error", cause)

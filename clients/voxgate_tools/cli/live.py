@@ -12,7 +12,7 @@ from voxgate.messages import Words
 from voxgate_tools.advice import explain
 from voxgate_tools.audio import Samples
 from voxgate_tools.cli.output import note, printable
-from voxgate_tools.microphone import is_flat, level_db
+from voxgate_tools.microphone import CLIPS_AT, is_flat, level_db
 
 SPEAK_FREELY = "Speak now: a sentence or two, in your usual voice."
 READ_ALOUD = """\
@@ -90,7 +90,7 @@ class StatusLine:
 def level_meter(chunk: Samples) -> str:
     level = level_db(chunk)
     lit = round(_METER_CELLS * min(max(1 - level / _METER_FLOOR_DB, 0), 1))
-    clipped = abs(chunk).max() > 0.99
+    clipped = abs(chunk).max() >= CLIPS_AT
     label = "muted?" if is_flat(chunk) else "clips!" if clipped else f"{level:3.0f} dB"
     cells = click.style("▮" * lit, fg="red" if clipped else "green")
     return f"{cells}{click.style('▯' * (_METER_CELLS - lit), dim=True)} {label}"

@@ -1,4 +1,3 @@
-import os
 import sys
 from pathlib import Path
 from typing import BinaryIO
@@ -69,15 +68,9 @@ def export(client: Client, name: str, file: Path, as_json: bool) -> None:
 
     The file is biometric data, and is not encrypted.
     """
-    exported = client.export_speaker(name)
-    with os.fdopen(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as output:
-        try:
-            output.write(exported)
-            output.flush()
-            os.fsync(output.fileno())
-        except OSError:
-            file.unlink()  # half an export would pass for a copy
-            raise
+    from voxgate_daemon.store.private_files import write_private
+
+    write_private(file, client.export_speaker(name))
     _report(as_json, {"exported": name, "file": file}, f"exported {name} to {file}, unencrypted")
 
 

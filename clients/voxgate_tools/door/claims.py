@@ -2,9 +2,9 @@
 
 import io
 import queue
-import time
 from collections.abc import Iterator
 from contextlib import suppress
+from time import monotonic
 from typing import BinaryIO
 
 _LONGEST_CLAIM = 1024
@@ -36,11 +36,11 @@ class SentClaims:
 
     def add(self, payload: bytes) -> None:
         with suppress(queue.Full):
-            self._waiting.put_nowait((time.monotonic(), payload[:_LONGEST_CLAIM]))
+            self._waiting.put_nowait((monotonic(), payload[:_LONGEST_CLAIM]))
 
     def __iter__(self) -> Iterator[str]:
         while True:
             sent_at, payload = self._waiting.get()
             name = payload.decode(errors="surrogateescape").strip(_FRAMING)
-            if name and time.monotonic() - sent_at < STALE_SECONDS:
+            if name and monotonic() - sent_at < STALE_SECONDS:
                 yield name
