@@ -1,13 +1,13 @@
 """One connection to a daemon, which never blocks unless asked to wait."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 from typing import Protocol
 
 import msgspec
 import zmq
-from zmq.utils.monitor import parse_monitor_message
 
 from voxgate.address import Address
 from voxgate.errors import VoxgateError
@@ -41,7 +41,8 @@ class SocketWire:
     def __init__(self, address: Address) -> None:
         self._endpoint = address.endpoint
         self._connect_by: float | None = time.monotonic() + CONNECT_SECONDS
-        self._socket = socket = zmq.Context.instance().socket(zmq.DEALER)
+        socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket = socket
         socket.routing_id = os.urandom(16).hex().encode()
         socket.rcvhwm = 0
         if address.key:
@@ -77,7 +78,7 @@ class SocketWire:
     def receive(self) -> Iterator[Reply]:
         # The loss is noted first and raised last, so that a daemon's final replies still count.
         loss = self._loss()
-        while self._socket.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
+        while self._socket.get(_EVENTS) & _POLLIN:
             try:
                 yield _decode(self._socket.recv())
             except msgspec.DecodeError as error:
@@ -86,8 +87,9 @@ class SocketWire:
             raise loss
 
     def _loss(self) -> VoxgateError | None:
-        while self._monitor.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
-            event = parse_monitor_message(self._monitor.recv_multipart())["event"]
+        while self._monitor.get(_EVENTS) & _POLLIN:
+            # Not with zmq.utils.monitor, which imports asyncio.
+            event = int.from_bytes(self._monitor.recv_multipart()[0][:2], sys.byteorder)
             if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
                 self._connect_by = None
             elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:

@@ -17,14 +17,17 @@ from voxgate_daemon.store.store import Store
 class LocalWire:
     """Each request is worked through before `send` returns."""
 
-    def __init__(self, engine: Engine, inboxes: list[list[Reply]]) -> None:
+    def __init__(
+        self, engine: Engine, inboxes: list[list[Reply]], public_key: str | None = None
+    ) -> None:
+        self._public_key = public_key
         self._engine = engine
         self._inboxes = inboxes
         self._number = len(inboxes)
         inboxes.append([])
 
     def send(self, request: Request) -> bool:
-        self._engine.handle((None, b"%d" % self._number), parse(encode(request)))
+        self._engine.handle((self._public_key, b"%d" % self._number), parse(encode(request)))
         self.wait(0)
         return True
 

@@ -82,7 +82,8 @@ def command(
 
 
 def _cells(event: Event, columns: Iterable[str]) -> list[object]:
-    cells = (daemon_options.when(event.time) if c == "time" else getattr(event, c) for c in columns)
+    when = datetime.fromtimestamp(event.time).astimezone().isoformat(timespec="seconds")
+    cells = (when if column == "time" else getattr(event, column) for column in columns)
     return [None if cell == "" else cell for cell in cells]
 
 

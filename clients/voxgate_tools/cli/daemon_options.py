@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +33,3 @@ def settings(command: Callable[..., None]) -> Callable[..., None]:
         command(settings=load_settings(data, config, overrides), **rest)
 
     return loaded
-
-
-def when(unix_seconds: float) -> str:
-    return datetime.fromtimestamp(unix_seconds).astimezone().isoformat(timespec="seconds")

@@ -78,7 +78,7 @@ def list_keys(settings: Settings, as_json: bool) -> None:
             key.name,
             ",".join(key.roles),
             ",".join(key.doors) or None,
-            daemon_options.when(key.created_at),
+            output.local_time(key.created_at),
         )
         for key in allowed
     ]

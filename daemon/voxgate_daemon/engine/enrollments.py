@@ -74,14 +74,14 @@ class EnrollmentStream(_SavingStream):
             self._close_clip()
             self._clip = AudioInput(self._work, request.rate, self._seconds_left)
             self._work.add(jobs.OpenClip(self._work.key, request.rate, request.words))
-        elif not self._close_clip():
+        elif not self._close_clip(asked=True):
             raise VoxgateError("bad_message", "no clip is open")
 
-    def _close_clip(self) -> bool:
+    def _close_clip(self, *, asked: bool = False) -> bool:
         clip, self._clip = self._clip, None
         if clip:
             self._seconds_left = clip.seconds_left
-            self._work.add(jobs.CloseClip(self._work.key))
+            self._work.add(jobs.CloseClip(self._work.key, asked))
         return clip is not None
 
     def take(self, chunk: messages.Chunk) -> None:

@@ -37,7 +37,7 @@ class Audio(_Keyed):
 
 
 class CloseClip(_Keyed):
-    pass
+    asked: bool  # by the client, who then waits to hear that the clip has ended
 
 
 class Conclude(_Keyed):

@@ -102,7 +102,7 @@ class Worker:
             enrollment.begin_clip(job.rate_hz, job.transcript or prompt)
             return jobs.ClipOpened(job.key, prompt)
         if isinstance(job, jobs.CloseClip):
-            return jobs.Progressed(job.key, enrollment.end_clip(), clip_ended=True)
+            return jobs.Progressed(job.key, enrollment.end_clip(), clip_ended=job.asked)
         return jobs.Enrolled(job.key, enrollment.finish().to_bytes())
 
     def _samples(self, audio: jobs.Audio) -> Floats:
@@ -117,7 +117,8 @@ class Worker:
             self._part_samples[audio.key] = jobs.Audio(audio.key, audio.format, data[-spare:], 0)
         if audio.format == "f32le":
             return np.frombuffer(data, "<f4", count)
-        return np.frombuffer(data, "<i2", count) * np.float32(1 / 32768)
+        samples: Floats = np.frombuffer(data, "<i2", count) * np.float32(1 / 32768)
+        return samples
 
 
 class InlineWorker:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from voxgate.errors import VoxgateError
+from voxgate_daemon.model_files import find_network
 from voxgate_daemon.scoring import Verifier, load_preset
 from voxgate_daemon.settings import Settings
 from voxgate_models.network import Network
@@ -22,8 +23,6 @@ def load_verifier(
     preset = load_preset(settings.preset, settings.preset_overrides)
     network = None
     if preset.uses_network and neural:
-        from voxgate_daemon.model_files import find_network  # late: most presets do without
-
         network = find_network(Path(settings.model) if settings.model else None, download=download)
     try:
         pack_file = Path(settings.pack) if settings.pack else None

@@ -5,7 +5,7 @@ import signal
 import socket
 import time
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import Any, Self
 
 import structlog
 import zmq
@@ -84,10 +84,10 @@ class Server:
         self, sockets: list[object], workers: Sequence[WorkerProcess], seconds: float
     ) -> set[object] | None:
         """What has become readable, or None if it is time to stop."""
-        watched = [*sockets, *self.stop_descriptors]
+        watched: list[Any] = [*sockets, *self.stop_descriptors]
         watched += [worker.descriptor for worker in workers if worker.descriptor is not None]
         events = zmq.zmq_poll([(each, _POLLIN) for each in watched], math.ceil(1000 * seconds))
-        readable = {each for each, _ in events}
+        readable: set[object] = {each for each, _ in events}
         for worker in workers:
             worker.readable = worker.descriptor in readable
         return readable if readable.isdisjoint(self.stop_descriptors) else None

@@ -51,7 +51,7 @@ class RequestSocket:
         while socket.get(_EVENTS) & _POLLIN and time.monotonic() < deadline:  # type: ignore[operator]
             route = socket.recv()
             frame = socket.recv(copy=False)
-            public_key = frame.get("User-Id") if self._keyed else None  # type: ignore[arg-type]
+            public_key = frame.get("User-Id") if self._keyed else None
             request = parse(frame.bytes)
             if frame.more:
                 while socket.get(_MORE):
@@ -126,5 +126,5 @@ def _bind(socket: zmq.Socket[bytes], endpoint: str) -> None:
     try:
         socket.bind(endpoint)
     except zmq.ZMQError as error:
-        cause = zmq.strerror(error.errno)
+        cause = zmq.strerror(error.errno or 0)
         raise VoxgateError("bad_endpoint", f"cannot listen on {endpoint}: {cause}") from None

@@ -48,7 +48,7 @@ class WorkerProcess:
             # A group of its own keeps Ctrl-C for the daemon. It exits when the pipe closes.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, self._role],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 env=os.environ | _ONE_THREAD,
                 process_group=0,

@@ -55,7 +55,7 @@ class Database:
             for pragma in ("journal_mode=WAL", "secure_delete=ON", "fullfsync=ON"):
                 self.sql(f"PRAGMA {pragma}")
 
-    def run(self, statement: sa.Executable, /, **values: object) -> Sequence[sa.Row[Any]]:
+    def run(self, statement: sa.Executable, /, **values: object) -> Sequence[Any]:
         try:
             result = self.connection.execute(statement, values)
             return result.all() if result.returns_rows else ()
@@ -66,7 +66,7 @@ class Database:
         rows = self.run(statement, **values)
         return rows[0] if rows else None
 
-    def sql(self, text: str) -> Sequence[sa.Row[Any]]:
+    def sql(self, text: str) -> Sequence[Any]:
         return self.run(sa.text(text))
 
     def _failure(self, error: SQLAlchemyError) -> VoxgateError:

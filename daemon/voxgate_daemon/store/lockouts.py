@@ -4,6 +4,7 @@ An attempt is counted as a failure before it is scored, and taken off again if i
 be one. So neither parallel attempts nor a crash get around the count.
 """
 
+import secrets
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -15,7 +16,7 @@ LONGEST_LOCK_SECONDS = 86_400.0
 _FORGET_SECONDS = 90 * 86_400.0
 
 _NAMED = lockouts.c.name == sa.bindparam("who")
-_FIND = sa.select(lockouts.c.failures, lockouts.c.since, lockouts.c.locked_until).where(_NAMED)
+_FIND = sa.select(lockouts.c.failures, lockouts.c.streak_id, lockouts.c.locked_until).where(_NAMED)
 _INSERT, _UPDATE = lockouts.insert(), lockouts.update().where(_NAMED)
 _CLEAR = lockouts.delete().where(_NAMED)
 _FORGET = lockouts.delete().where(lockouts.c.failed_at < sa.bindparam("before"))
@@ -23,7 +24,7 @@ _FORGET = lockouts.delete().where(lockouts.c.failed_at < sa.bindparam("before"))
 
 class Streak(NamedTuple):
     failures: int = 0
-    since: float = 0.0
+    streak_id: int = 0
     locked_until: float = 0.0
 
 
@@ -53,7 +54,7 @@ class Lockouts:
     def confirm(self, name: str, counted: Streak, now: float) -> Streak:
         """The attempt did fail. Any lock runs from its end."""
         streak = self.streak(name)
-        if streak.since != counted.since:  # an accept or an unlock came between
+        if streak.streak_id != counted.streak_id:  # an accept or an unlock came between
             return self.count(name, streak, now)
         if self.lock_seconds(streak.failures):
             return self._write(name, streak, streak.failures, now)
@@ -62,7 +63,7 @@ class Lockouts:
     def take_back(self, name: str, counted: Streak) -> None:
         """The attempt heard no speech."""
         streak = self.streak(name)
-        if streak.since != counted.since:
+        if streak.streak_id != counted.streak_id:
             return
         if streak.failures <= 1:
             self.clear(name)
@@ -81,7 +82,7 @@ class Lockouts:
     def _write(self, name: str, old: Streak, failures: int, now: float) -> Streak:
         seconds = self.lock_seconds(failures)
         new = Streak(
-            failures, old.since if old.failures else now, now + seconds if seconds else 0.0
+            failures, old.streak_id or secrets.randbits(62) + 1, now + seconds if seconds else 0.0
         )
         if old.failures:
             self._database.run(_UPDATE, who=name, failed_at=now, **new._asdict())

@@ -56,13 +56,13 @@ packs = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-# By claimed name, enrolled or not. `since` tells one run of failures from the next.
+# By claimed name, enrolled or not. `streak_id` tells one run of failures from the next.
 lockouts = Table(
     "lockouts",
     metadata,
     Column("name", Text, primary_key=True),
     Column("failures", Integer, nullable=False),
-    Column("since", Double, nullable=False),
+    Column("streak_id", BigInteger, nullable=False),
     Column("failed_at", Double, nullable=False, index=True),
     Column("locked_until", Double, nullable=False),
 )

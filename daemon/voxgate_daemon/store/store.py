@@ -54,14 +54,13 @@ class Store:
         self.lockouts = Lockouts(database, settings.lockout_failures, settings.lockout_seconds)
         try:
             revision = database.revision()
-            if revision is None:
-                message = f"{database.name} is damaged, or is not a voxgate store"
-                raise VoxgateError("store_failed", message)
-            if revision != REVISION:
+            if revision and revision != REVISION:
                 with database.writing("schema"):
                     database.migrate()
-            sealed = database.first(site.select()).sealed_server_key
-            self.server_secret_key = self.keyring.open(sealed, SERVER_KEY)
+            if not (row := revision and database.first(site.select())):
+                message = f"{database.name} is damaged, or is not a voxgate store"
+                raise VoxgateError("store_failed", message)
+            self.server_secret_key = self.keyring.open(row.sealed_server_key, SERVER_KEY)
         except BaseException:
             database.close()
             raise

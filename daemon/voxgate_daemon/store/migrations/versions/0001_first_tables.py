@@ -39,7 +39,8 @@ def upgrade() -> None:
         "lockouts",
         "name",
         *_required(sa.Integer, "failures"),
-        *_required(sa.Double, "since", "failed_at", "locked_until"),
+        *_required(sa.BigInteger, "streak_id"),
+        *_required(sa.Double, "failed_at", "locked_until"),
     )
     _table(
         "client_keys",
