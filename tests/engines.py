@@ -42,10 +42,12 @@ def exported(name, preset="lite"):
     if words := verifier(preset).vocabulary:
         transcripts = [words[start : start + 5] for start in (0, 5)] * 3
         clips = [voice.say(said, take=n // 2) for n, said in enumerate(transcripts)]
-    with tempfile.TemporaryDirectory() as folder:
-        with local_client(Path(folder), verifier(preset), {}) as client:
-            client.enroll(name, clips, RATE_HZ, consent="form 17", transcripts=transcripts)
-            return client.export_speaker(name)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        local_client(Path(folder), verifier(preset), {}) as client,
+    ):
+        client.enroll(name, clips, RATE_HZ, consent="form 17", transcripts=transcripts)
+        return client.export_speaker(name)
 
 
 def verify(client, name, samples):

@@ -71,15 +71,15 @@ def enroll(
         enrollment.stream.close()
 
 
-def speakers(conversation: Conversation) -> Steps[list[Speaker]]:
-    """Everyone enrolled, by name."""
+def speakers(conversation: Conversation, limit: int | None = None) -> Steps[list[Speaker]]:
+    """Everyone enrolled, by name, or the first `limit` of them."""
     found: list[Speaker] = []
     while True:
         request = partial(messages.ListSpeakers, after=found[-1].name if found else "")
         page = yield from conversation.ask(request, Speakers)
         found += page.speakers
-        if not page.more:
-            return found
+        if not page.more or (limit is not None and len(found) >= limit):
+            return found[:limit]
 
 
 def speaker(conversation: Conversation, name: str) -> Steps[Speaker]:

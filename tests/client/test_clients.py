@@ -28,7 +28,8 @@ def client(site):
 
 
 def test_importing_it_loads_only_numpy_pyzmq_and_the_codec():
-    script = "import numpy, zmq, msgspec, sys; a = {*sys.modules}; import voxgate; print(*{*sys.modules} - a)"
+    script = "import numpy, zmq, msgspec, sys; before = {*sys.modules}; import voxgate;"
+    script += "print(*{*sys.modules} - before)"
     added = {
         name.split(".")[0]
         for name in subprocess.check_output([sys.executable, "-c", script], text=True).split()

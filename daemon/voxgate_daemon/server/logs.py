@@ -1,5 +1,6 @@
 """Logs on stderr: readable on a terminal, and one JSON object a line anywhere else."""
 
+import logging
 import sys
 from collections.abc import MutableMapping
 from contextlib import suppress
@@ -17,6 +18,11 @@ class _Stderr:
             sys.stderr.flush()
 
     debug = info = warning = error = critical = exception = _write
+
+
+class _FromLibraries(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        structlog.get_logger().warning(record.getMessage(), logger=record.name)
 
 
 def _without_escapes(_: object, __: str, fields: MutableMapping[str, Any]) -> dict[str, Any]:
@@ -41,3 +47,5 @@ def configure_logs() -> None:
     else:
         steps += [structlog.processors.TimeStamper("iso"), structlog.processors.JSONRenderer()]
     structlog.configure(steps, logger_factory=lambda *_: _Stderr())
+    logging.basicConfig(handlers=[_FromLibraries(logging.WARNING)], force=True)
+    logging.captureWarnings(True)

@@ -14,6 +14,7 @@ from voxgate import messages
 from voxgate_daemon.engine.parsing import parse
 
 PEERS = [(None, b"0"), (None, b"1"), ("door", b"2"), ("revoked", b"3")]
+OUTCOMES = Counter()
 peers, ids = st.sampled_from(PEERS), st.integers(0, 2)
 sounds = st.sampled_from(["ada", "ada", "ada", "ben", "silence", "noise", "nan"])
 lengths = st.sampled_from([256_000, 256_000, 64_000, 6_401, 640, 1, 0])
@@ -33,8 +34,6 @@ class Attempt:
 
 
 class AnySequence(RuleBasedStateMachine):
-    outcomes = Counter()
-
     def __init__(self):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
@@ -69,7 +68,7 @@ class AnySequence(RuleBasedStateMachine):
 
     def check_decision(self, attempt, decision):
         self.decisions.append(decision)
-        self.outcomes[decision.outcome] += 1
+        OUTCOMES[decision.outcome] += 1
         if decision.accepted:
             least = self.rig.verifier.preset.min_speech_seconds
             assert min(attempt.adas_seconds, decision.speech_seconds) >= least
@@ -167,4 +166,4 @@ def test_every_attempt_gets_one_decision_and_no_accept_lacks_speech():
     run_state_machine_as_test(
         AnySequence, settings=settings(max_examples=30, stateful_step_count=40)
     )
-    assert set(AnySequence.outcomes) == {"accept", "reject", "undecided"}
+    assert set(OUTCOMES) == {"accept", "reject", "undecided"}

@@ -91,6 +91,7 @@ def test_the_list_comes_in_pages(rig):
     for name in names:
         rig.owner.import_speaker(small, name=name)
     assert [speaker.name for speaker in rig.owner.speakers()] == ["ada", *names]
+    assert len(rig.owner.speakers(limit=60)) == 60
 
 
 def test_an_unused_voiceprint_expires_and_an_accept_puts_that_off(rig):
