@@ -1,0 +1,1 @@
+"""`voxgate console`: a local web page in front of the public client."""
