@@ -20,9 +20,14 @@ from voxgate_tools.audio_pipe import Pipe, PipeInterruptedError
 Samples = NDArray[np.float32]
 
 STDIN = "-"
-
-# A playlist that poses as a recording must not make FFmpeg open other files or the network.
-_NO_OTHER_INPUTS = {"protocol_whitelist": "none"}
+_FILE_CHUNK_SAMPLES = 1 << 15
+_LARGEST_PIPED_MP4_BYTES = 256 << 20
+_OPTIONS = {
+    # A playlist that poses as a recording must not make FFmpeg open other files or the network.
+    "protocol_whitelist": "none",
+    # For headerless telephone audio (.ul, .al), which FFmpeg would take to be at 44.1 kHz.
+    "sample_rate": "8000",
+}
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,9 @@ def open_audio(path: str | Path, enough: Callable[[], bool] = lambda: False) -> 
         track = container.streams.audio[0]
         if not track.codec_context or not track.rate:
             raise _unreadable(name, "its audio format is damaged or unknown")
-        yield Audio(name, track.rate, _decode(name, container, track))
+        least_samples = _FILE_CHUNK_SAMPLES if file.seekable() else 1
+        frames = _gathered(_frames(container, track), least_samples)
+        yield Audio(name, track.rate, _mono(name, frames, track.rate))
 
 
 class Downmix:
@@ -90,26 +97,50 @@ def _open_container(name: str, file: io.FileIO, enough: Callable[[], bool]) -> I
     pipe = None if file.seekable() else Pipe(file, enough)
     if pipe.empty if pipe else not os.fstat(file.fileno()).st_size:
         raise _unreadable(name, "it is empty")
+    source = (_gather_mp4(name, pipe) if pipe.is_mp4 else pipe) if pipe else file
     return av.open(
-        pipe or file,
+        source,
         "r",
         format=pipe.format if pipe else None,
-        container_options=_NO_OTHER_INPUTS | (pipe.options if pipe else {}),
+        container_options=_OPTIONS | (pipe.options if pipe else {}),
         metadata_errors="replace",
     )
 
 
-def _decode(name: str, container: InputContainer, track: AudioStream) -> Iterator[Samples]:
-    to_float = av.AudioResampler(format="flt", rate=track.rate)
+def _gather_mp4(name: str, pipe: Pipe) -> io.BytesIO:
+    """A phone memo has its index at the end, so it cannot be decoded as it arrives."""
+    whole = io.BytesIO()
+    while data := pipe.read(1 << 16):
+        whole.write(data)
+        if whole.tell() > _LARGEST_PIPED_MP4_BYTES:
+            raise _unreadable(name, "an MP4 this large cannot be piped; name the file instead")
+    whole.seek(0)
+    return whole
+
+
+def _mono(name: str, frames: Iterator[av.AudioFrame], rate_hz: int) -> Iterator[Samples]:
+    to_float = av.AudioResampler(format="flt", rate=rate_hz)
     downmix = None
     with _blaming(name):
-        for frame in _frames(container, track):
+        for frame in frames:
             for converted in to_float.resample(frame):
                 block = converted.to_ndarray().reshape(converted.samples, -1)
                 downmix = downmix or Downmix(block.shape[1])
                 yield downmix(block.astype(np.float32, copy=False))
     if downmix is None:
         raise _unreadable(name, "it holds no samples")
+
+
+def _gathered(frames: Iterator[av.AudioFrame], least_samples: int) -> Iterator[av.AudioFrame]:
+    """Converting a codec's 20 ms frames one by one would cost as much as decoding them."""
+    waiting = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        waiting.write(frame)
+        if waiting.samples >= least_samples and (gathered := waiting.read()):
+            yield gathered
+    if rest := waiting.read():
+        yield rest
 
 
 def _frames(container: InputContainer, track: AudioStream) -> Iterator[av.AudioFrame]:
@@ -137,7 +168,7 @@ def _blaming(name: str) -> Iterator[None]:
         raise _unreadable(name, "it is not audio, or is damaged or cut short") from error
     except (av.FFmpegError, OSError) as error:
         raise _unreadable(name, str(error.strerror).lower()) from error
-    except ValueError as error:  # from the resampler
+    except ValueError as error:  # from the FIFO
         raise _unreadable(name, "its rate or channels change midway") from error
 
 

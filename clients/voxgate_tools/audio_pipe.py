@@ -31,6 +31,7 @@ class Pipe:
         while len(self._head) < _WAV_HEADER_BYTES and (more := file.read(1)):
             self._head += more
         self.empty = not self._head
+        self.is_mp4 = self._head[4:8] == b"ftyp"
         self.format: str | None = None
         self.options = {"max_probe_packets": "1", "analyzeduration": "1"}
         try:

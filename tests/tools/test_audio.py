@@ -60,6 +60,7 @@ def likeness(path, speech):
         ("call.wav", "pcm_alaw", 8_000),
         ("call.au", "pcm_mulaw", 8_000),
         ("dictation.wav", "adpcm_ima_wav", 11_025),
+        ("headerless.ul", "pcm_mulaw", 8_000),
         ("headerless.g722", "g722", 16_000),
     ],
 )
@@ -126,10 +127,12 @@ def test_a_pipe_is_decoded_before_it_ends(monkeypatch, speech):
     np.testing.assert_allclose(first, speech[: len(first)], atol=1e-4)
 
 
-@pytest.mark.parametrize("kind", ["stereo", "tagged", "no length", "ogg"])
+@pytest.mark.parametrize("kind", ["stereo", "tagged", "no length", "ogg", "m4a"])
 def test_a_pipe_gives_the_same_samples_as_a_file(tmp_path, monkeypatch, speech, kind):
     wav = wav_bytes([speech[:8000], speech[8000:16000]])
+    encode(tmp_path / "memo.m4a", np.tile(speech, 5), "aac", 44_100)
     content = {
+        "m4a": (tmp_path / "memo.m4a").read_bytes(),
         "stereo": wav,
         "tagged": wav + b"LIST\x04\0\0\0INFO",
         "no length": wav[:40] + bytes(4) + wav[44:],
