@@ -8,6 +8,7 @@ import click
 
 from voxgate_tools.cli import options
 from voxgate_tools.cli.output import note, print_json, print_line, print_table, progress
+from voxgate_tools.evaluation.workers import open_workers
 
 if TYPE_CHECKING:
     from voxgate_tools.evaluation.scores import Scores
@@ -83,17 +84,17 @@ def command(
     PROTOCOL is a protocol folder (see `voxgate prepare`), a Kaldi `trials` file or a VoxCeleb
     list. Your own daemon and its speakers are not touched.
     """
-    from voxgate_tools.evaluation.replay import Replay
-    from voxgate_tools.evaluation.summary import summarize
-    from voxgate_tools.evaluation.system import choose_system
-    from voxgate_tools.evaluation.trial_lists import read_evaluation
-    from voxgate_tools.evaluation.workers import open_workers
-
     if scheduler and jobs > 1:
         raise click.UsageError("--scheduler uses all of its workers; leave out --jobs")
-    protocol = read_evaluation(source, corpus, enroll_corpus)
-    system = choose_system(preset or "default", overrides, pack, model, via_daemon)
     with open_workers(jobs, scheduler) as workers:
+        # Imported only now, so that the workers start up meanwhile.
+        from voxgate_tools.evaluation.replay import Replay
+        from voxgate_tools.evaluation.summary import summarize
+        from voxgate_tools.evaluation.system import choose_system
+        from voxgate_tools.evaluation.trial_lists import read_evaluation
+
+        protocol = read_evaluation(source, corpus, enroll_corpus)
+        system = choose_system(preset or "default", overrides, pack, model, via_daemon)
         replay = Replay(protocol, system, workers, progress)
         _warn_of_system(replay.system)
         scores = replay.scores(live=live)

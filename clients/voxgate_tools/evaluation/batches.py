@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from voxgate import Client, VoxgateError
 from voxgate.messages import Trial
 from voxgate_daemon.engine.evaluation import Plan
+from voxgate_daemon.scoring.system import Clip
 from voxgate_models.arrays import RATE_HZ, Floats
 from voxgate_tools.evaluation.protocol import Model, Test
 from voxgate_tools.evaluation.recordings import Recordings
@@ -45,6 +46,16 @@ class Streamed:
     trials: Sequence[Trial]
     problem: Problem | None = None
     engine_seconds: float = 0.0
+
+
+def decode_batch(models: Sequence[Model], advance: Callable[[], None]) -> list[list[Clip]]:
+    """Each model's clips, as samples and words."""
+    recordings = Recordings()
+    results = []
+    for model in models:
+        results.append([(clip.render(recordings), clip.words) for clip in model.clips])
+        advance()
+    return results
 
 
 def enroll_batch(

@@ -43,7 +43,7 @@ def det_curves(
         axes.set_yticks(ticks, labels)
         axes.set(xlim=(low, high), ylim=(low, high), xlabel="FAR %", ylabel="FRR %")
 
-    return _svg(draw, height=4.6)
+    return _svg(draw, 4.6, "best")
 
 
 def lines(
@@ -58,10 +58,10 @@ def lines(
             axes.plot(x, y, label=label, marker="o" if dots else "", markersize=4)
         axes.set(xlabel=x_label, ylabel=y_label, ylim=(0, top))
 
-    return _svg(draw, height=3.6)
+    return _svg(draw, 3.6, "upper left")
 
 
-def _svg(draw: Callable[[Axes], None], height: float) -> str:
+def _svg(draw: Callable[[Axes], None], height: float, legend_place: str) -> str:
     with matplotlib.rc_context(), warnings.catch_warnings():
         # The browser draws the text, so glyphs that matplotlib's font lacks do not matter.
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -75,7 +75,7 @@ def _svg(draw: Callable[[Axes], None], height: float) -> str:
         axes.grid(color=_INK, alpha=0.12)
         axes.tick_params(colors=_INK, labelsize=9)
         axes.spines[:].set_color(_INK)
-        axes.legend(frameon=False, fontsize=9)
+        axes.legend(loc=legend_place, frameon=False, fontsize=9)
         page = io.StringIO()
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(page, format="svg", transparent=True, metadata=no_metadata)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +11,14 @@ import numpy as np
 
 from voxgate.errors import VoxgateError
 from voxgate_models.arrays import Ints
-from voxgate_tools.evaluation.batches import Problem, Streamed, enroll_batch, stream_batch
+from voxgate_models.pack import Pack
+from voxgate_tools.evaluation.batches import (
+    Problem,
+    Streamed,
+    decode_batch,
+    enroll_batch,
+    stream_batch,
+)
 from voxgate_tools.evaluation.protocol import Protocol, Trials
 from voxgate_tools.evaluation.scores import OUTCOMES, Scores
 from voxgate_tools.evaluation.speech import Speech
@@ -40,9 +48,12 @@ class Replay:
         if system.preset.prompted:
             _require_transcripts(protocol, system)
         self.protocol = protocol
-        self.system = system.with_cohort_of(protocol)
         self.workers = workers or Workers()
         self.progress = progress
+        # The papers' systems normalize against the protocol's cohort. The rest run as shipped.
+        if system.preset.protocol_cohort and protocol.cohort:
+            system = replace(system, pack=self._cohort_pack(system).to_bytes())
+        self.system = system
 
     def scores(self, *, live: bool = False, system: System | None = None) -> Scores:
         """Every trial's result; `live`, each test claims its own speaker until the decision.
@@ -100,6 +111,14 @@ class Replay:
         """One stage of the work: each item with its result."""
         with self.progress(title) as report:
             yield from zip(items, self.workers.map(items, batch, report), strict=True)
+
+    def _cohort_pack(self, system: System) -> Pack:
+        if system.preset.prompted:
+            from voxgate_tools.digits.cohort import cohort_pack
+
+            return cohort_pack(system.preset, self.protocol)
+        decoded = self.run("Cohort", self.protocol.cohort, lambda part: partial(decode_batch, part))
+        return system.verifier.with_cohort([clips for _, clips in decoded]).pack
 
     def _confirmed(self, problem: Problem, speech: Iterable[Speech]) -> str:
         """A file that only a cluster's worker cannot read must not pass for a bad recording."""

@@ -89,7 +89,7 @@ def _overall(runs: Mapping[str, Scores]) -> list[Table | Chart]:
     ]
     note = "All emotions and ratios pooled. The two systems differ only in selection."
     return [
-        Table("EER", note, ["", "mean, EER %", "selection, EER %", "lower by %"], rows),
+        Table("EER %", note, ["", "mean", "selection", "% lower"], rows),
         Chart("With and without selection (Fig. 4)", "", charts.det_curves(curves)),
     ]
 
@@ -154,9 +154,7 @@ def _distributions(tallies: _Tallies) -> list[Table | Chart]:
     shown = shares.max(axis=(0, 1)) > 0.01 * shares.max()
     centres = (BIN_EDGES[:-1] + BIN_EDGES[1:]) / 2
     lines = {label: (centres[shown], shares[kind][shown]) for label, kind in _KINDS.items()}
-    svg = charts.lines(
-        lines, "frame log-likelihood", "% of frames", 1.45 * shares.max(), dots=False
-    )
+    svg = charts.lines(lines, "frame log-likelihood", "% of frames", 1.1 * shares.max(), dots=False)
 
     totals = {test.speaker: np.zeros((2, 2, 2)) for test, _ in tallies}
     for test, each in tallies:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +17,6 @@ from voxgate_daemon.model_files import find_model, load_network
 from voxgate_daemon.scoring import Preset, Verifier, load_preset
 from voxgate_daemon.scoring.verifier import load_pack
 from voxgate_models.pack import Pack
-from voxgate_tools.evaluation.protocol import Protocol
 
 
 @dataclass(frozen=True)
@@ -39,24 +38,11 @@ class System:
         settings = msgspec.structs.asdict(self.preset)
         return {key: value for key, value in settings.items() if value != shipped[key]}
 
-    def with_cohort_of(self, protocol: Protocol) -> "System":
-        """The papers' systems normalize against the protocol's cohort; the rest run as shipped."""
-        if not self.preset.protocol_cohort or not protocol.cohort:
-            return self
-        if self.preset.prompted:
-            from voxgate_tools.digits.cohort import cohort_pack
-
-            return replace(self, pack=cohort_pack(self.preset, protocol).to_bytes())
-        cohort = [
-            [(protocol.audio(clip), clip.words) for clip in model.clips]
-            for model in protocol.cohort
-        ]
-        return replace(self, pack=self.verifier.with_cohort(cohort).pack.to_bytes())
-
     @contextmanager
     def open(self, plans: Mapping[str, Plan]) -> Iterator[Client]:
         """A client of a new, empty engine that knows the `plans`, and is gone afterwards."""
-        with TemporaryDirectory(prefix="voxgate-") as temporary:
+        # A short name, since the path of a socket is limited to about 100 bytes.
+        with TemporaryDirectory(prefix="vg") as temporary:
             folder = Path(temporary)
             if self.via_daemon:
                 with (

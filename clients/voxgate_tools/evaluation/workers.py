@@ -2,6 +2,11 @@
 
 import math
 import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
@@ -9,6 +14,8 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
+from multiprocessing import forkserver
+from multiprocessing.connection import Connection
 from typing import TypeVar
 
 from voxgate.errors import VoxgateError
@@ -87,16 +94,36 @@ def open_workers(jobs: int = 1, scheduler: str | None = None) -> Iterator[Worker
 
 @contextmanager
 def _pool(jobs: int) -> Iterator[Workers]:
-    # Not forked: the threads of ONNX Runtime and of the progress bar would not survive it.
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
-    try:
-        yield Workers(pool, jobs)
-    except BrokenProcessPool as error:
-        raise VoxgateError(
-            "worker_lost", "a worker process died, perhaps out of memory; try fewer --jobs"
-        ) from error
-    finally:
-        pool.shutdown(cancel_futures=True)
+    # Never a plain fork, which the threads of ONNX Runtime and the progress bar would not survive.
+    context = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+    if sys.platform == "linux":
+        # The engine is imported once for all workers, while this process does the same.
+        context.set_forkserver_preload(["voxgate_tools.evaluation.batches"])
+        forkserver.ensure_running()
+    lifeline, held = context.Pipe(duplex=False)
+    with tempfile.TemporaryDirectory(prefix="vg", ignore_cleanup_errors=True) as scratch:
+        pool = ProcessPoolExecutor(jobs, context, _start_worker, (lifeline, scratch))
+        try:
+            yield Workers(pool, jobs)
+        except BrokenProcessPool as error:
+            raise VoxgateError(
+                "worker_lost", "a worker process died, perhaps out of memory; try fewer --jobs"
+            ) from error
+        finally:
+            held.close()
+            pool.shutdown()
+
+
+def _start_worker(lifeline: Connection, scratch: str) -> None:
+    """A worker ends the moment that its parent is done, interrupted or killed, and not before."""
+
+    def follow_parent() -> None:
+        lifeline.poll(None)
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tempfile.tempdir = scratch
+    threading.Thread(target=follow_parent, daemon=True).start()
 
 
 @contextmanager
