@@ -2,11 +2,13 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterable
 from typing import Protocol, Self
 
 import structlog
 
 from voxgate import AsyncClient
+from voxgate.messages import Event
 from voxgate_tools.bridges.events import DoorEvent, Doors
 
 log = structlog.get_logger()
@@ -36,37 +38,38 @@ async def relay(client: AsyncClient, doors: Doors, outlet: Outlet) -> None:
             log.warning("daemon lost")
         outlet.set_available(connected)
 
-    async def deliver(event: DoorEvent) -> None:
-        try:
-            if await outlet.deliver(event):
-                log.info("passed on", number=event.number, door=event.door, outcome=event.outcome)
-            else:
-                log.error("not delivered in time", number=event.number, door=event.door)
-        finally:
-            pending.discard(event.number)
-
-    pending: set[int] = set()
-    async with client, outlet, client.watch(on_connection=daemon_changed) as decisions:
+    async with client:
         health = await client.health()
         if not (health.prompted or doors.allow_unprompted):
             log.warning(
-                "this preset has no prompt, so no accept will be passed on; "
-                "serve with --preset door",
+                "without a prompt no accept is passed on; serve with --preset door",
                 preset=health.preset,
             )
-        try:
-            # A task each, so that no delivery waits for another's retries.
-            async with asyncio.TaskGroup() as deliveries:
-                async for decision in decisions:
-                    why = doors.objection(decision)
-                    if len(pending) >= MAX_PENDING and not decision.accepted:
-                        why = why or "too many deliveries are pending"
-                    if why is None:
-                        pending.add(decision.number)
-                        deliveries.create_task(deliver(DoorEvent.of(decision, time.time())))
-                    else:
-                        log.info(
-                            "held back", number=decision.number, source=decision.source, why=why
-                        )
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+        async with outlet, client.watch(on_connection=daemon_changed) as decisions:
+            try:
+                await _pass_on(decisions, doors, outlet)
+            except ExceptionGroup as failures:
+                raise failures.exceptions[0] from None
+
+
+async def _pass_on(decisions: AsyncIterable[Event], doors: Doors, outlet: Outlet) -> None:
+    pending: set[asyncio.Task[None]] = set()
+    # A task each, so that no delivery waits for another's retries.
+    async with asyncio.TaskGroup() as deliveries:
+        async for decision in decisions:
+            why = doors.objection(decision)
+            if len(pending) >= MAX_PENDING and not decision.accepted:
+                why = why or "too many deliveries are pending"
+            if why:
+                log.info("held back", number=decision.number, source=decision.source, why=why)
+                continue
+            task = deliveries.create_task(_deliver(DoorEvent.of(decision, time.time()), outlet))
+            pending.add(task)
+            task.add_done_callback(pending.discard)
+
+
+async def _deliver(event: DoorEvent, outlet: Outlet) -> None:
+    if await outlet.deliver(event):
+        log.info("passed on", number=event.number, door=event.door, outcome=event.outcome)
+    else:
+        log.error("not delivered in time", number=event.number, door=event.door)

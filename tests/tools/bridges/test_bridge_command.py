@@ -44,14 +44,14 @@ def speak(attempt, voice):
         return attempt.finish()
 
 
-def test_an_unprompted_accept_is_held_back_with_a_warning(daemon, front, mosquitto):
+def test_an_unprompted_accept_is_held_back_and_the_log_says_why(daemon, front, mosquitto):
     with (
         mosquitto.listen("voxgate/+/event") as receive,
         bridge("mqtt", mosquitto.url, "--data", daemon.folder) as child,
         Client(key=front) as door,
     ):
-        assert "--preset door" in child.stderr.readline()
         assert speak(door.verify("ada", RATE_HZ), ADA).accepted
+        assert "--preset door" in json.loads(child.stderr.readline())["why"]
         stranger = speak(door.verify("ada", RATE_HZ), BEN)
         assert json.loads(receive().payload)["number"] == stranger.number
 
