@@ -15,14 +15,10 @@ import zmq
 
 from engines import RATE_HZ, SILENCE, exported, refused, speech, verify
 from needs import need
+from ports import free_port
 from voxgate import Client
 
 pytest_plugins = ["daemons"]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @pytest.fixture(scope="module")
