@@ -101,10 +101,8 @@ class Narrator(StatusLine):
     def started(self, health: Health) -> None:
         self._notice = self._notice or health.notice
         model = f"the neural model {health.model}" if health.model else "no neural model"
-        self._print(
-            f"{_INDENT}Preset {health.preset}, with {model}."
-            f" It is set to let in at most 1 impostor in {1 / health.target_far:,.0f}."
-        )
+        self._print(f"{_INDENT}Preset {health.preset}, with {model}.")
+        self._print(f"{_INDENT}Set to let in at most 1 impostor in {1 / health.target_far:,.0f}.")
 
     def enrolled(self, speaker: Speaker, speech_seconds: float) -> None:
         self._print(f"{_INDENT}Enrolled from {speech_seconds:.0f} s of speech. No audio is kept.")
