@@ -1,7 +1,10 @@
 """The `voxgate` command. Each subcommand is the `command` of the module of its name."""
 
+import difflib
 import importlib
+import io
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -56,6 +59,9 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in SUMMARIES:
+            similar = difflib.get_close_matches(cmd_name, SUMMARIES, n=1)
+            if similar and not ctx.resilient_parsing:
+                ctx.fail(f"No such command {cmd_name!r}. Did you mean {similar[0]!r}?")
             return None
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
@@ -75,6 +81,8 @@ class LazyGroup(click.Group):
         return commands + click.Command.shell_complete(self, ctx, incomplete)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the locale lacks
         with _failures_as_exit_codes():
             return super().invoke(ctx)
 

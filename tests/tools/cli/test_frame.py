@@ -28,6 +28,10 @@ def test_every_listed_command_loads_and_has_help(name):
     assert f"Usage: voxgate {name} " in run(name, "--help").stdout
 
 
+def test_a_mistyped_command_gets_a_suggestion():
+    assert "Did you mean 'verify'?" in run("verfy").stderr
+
+
 def test_the_main_help_loads_no_numerical_library():
     loaded = modules_loaded_by("--help")
     assert "click" in loaded
