@@ -94,6 +94,8 @@ def command(
         from voxgate_tools.evaluation.trial_lists import read_evaluation
 
         protocol = read_evaluation(source, corpus, enroll_corpus)
+        if protocol.listed is None and (untested := protocol.models_without_tests()):
+            note(f"No test names these models as its speaker: {', '.join(untested[:10])}")
         system = choose_system(preset or "default", overrides, pack, model, via_daemon)
         replay = Replay(protocol, system, workers, progress)
         _warn_of_system(replay.system)

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from typing import Literal
 
 import matplotlib
 import numpy as np
@@ -61,7 +62,9 @@ def lines(
     return _svg(draw, 3.6, "upper left")
 
 
-def _svg(draw: Callable[[Axes], None], height: float, legend_place: str) -> str:
+def _svg(
+    draw: Callable[[Axes], None], height: float, legend_place: Literal["best", "upper left"]
+) -> str:
     with matplotlib.rc_context(), warnings.catch_warnings():
         # The browser draws the text, so glyphs that matplotlib's font lacks do not matter.
         warnings.filterwarnings("ignore", "Glyph .* missing")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from voxgate_tools.evaluation.protocol import Test
+from voxgate_tools.evaluation.protocol import Test, tag_value
 from voxgate_tools.evaluation.recordings import Utterance
 from voxgate_tools.evaluation.speech import Piece, Speech
 
@@ -61,7 +61,7 @@ def _tests(twins: Sequence[_Twins], emotion: str) -> Iterator[Test]:
                     f"{speaker}-{emotion}-{ratio}-{number + 1}{'abc'[first]}",
                     speaker,
                     Speech(tuple(pieces)),
-                    {"emotion": emotion, "ratio": str(ratio)},
+                    {"emotion": tag_value(emotion), "ratio": str(ratio)},
                 )
 
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from voxgate.errors import VoxgateError
@@ -11,7 +11,9 @@ from voxgate_tools.evaluation.recordings import CACHE_BYTES, Recordings, Utteran
 from voxgate_tools.evaluation.tables import Row, canonical, keyed_rows, write_table
 
 _Span = tuple[Path, float, float | None]
-_SEXES = {"f": "f", "female": "f", "m": "m", "male": "m"}
+_SEXES = {"f": "f", "female": "f", "m": "m", "male": "m"} | dict.fromkeys(
+    ("", "-", "u", "x", "other", "unknown")
+)
 
 
 class Corpus:
@@ -42,7 +44,7 @@ def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
 def write_corpus(directory: Path, utterances: Iterable[Utterance]) -> None:
     """Write a data directory for utterances that are whole files."""
     ordered = sorted(utterances, key=lambda utterance: utterance.name)
-    tables = {
+    tables: dict[str, Sequence[Sequence[str]]] = {
         "wav.scp": [(each.name, str(each.path)) for each in ordered],
         "utt2spk": [(each.name, each.speaker) for each in ordered],
         "text": [(each.name, *each.words) for each in ordered if each.text],
@@ -59,16 +61,16 @@ def _read_utterances(directory: Path) -> Iterable[Utterance]:
     if not (directory / "wav.scp").is_file():
         raise VoxgateError("bad_table", f"{directory} is no Kaldi data directory: no wav.scp")
     spans = _read_spans(directory)
-    speakers = _read_labels(directory / "utt2spk")
-    texts = _read_optional(directory / "text")
-    emotions = _read_optional(directory / "utt2emotion")
-    sexes = _read_optional(directory / "spk2gender")
+    speakers = {name: _label(rest, row) for name, rest, row in keyed_rows(directory / "utt2spk")}
+    texts = {name: canonical(rest) for name, rest, _ in _optional(directory / "text")}
+    emotions = {name: _label(rest, row) for name, rest, row in _optional(directory / "utt2emotion")}
+    sexes = {name: _sex(rest, row) for name, rest, row in _optional(directory / "spk2gender")}
     for name, (path, start, end) in spans.items():
         speaker = speakers.get(name)
         if not speaker:
             raise VoxgateError("bad_table", f"{directory / 'utt2spk'} has no speaker for {name!r}")
         emotion = emotions.get(name, "").lower() or None
-        sex = _SEXES.get(sexes.get(speaker, "").lower())
+        sex = sexes.get(speaker)
         yield Utterance(name, speaker, path, start, end, texts.get(name, ""), emotion, sex)
 
 
@@ -87,7 +89,7 @@ def _audio_path(entry: str, row: Row) -> Path:
             f"`{entry}` is a shell pipe, which voxgate never runs; name the audio file itself,"
             " in any common format"
         )
-    if not entry or "\0" in entry:
+    if not entry or "\0" in entry or "\t" in entry:
         raise row.error(f"expected `recording path`, found {row.line[:120]!r}")
     beside = row.path.parent / entry
     # Kaldi's own recipes write paths relative to the folder that they are run from.
@@ -115,9 +117,17 @@ def _span(row: Row, paths: dict[str, Path]) -> _Span:
     return path, start, end
 
 
-def _read_labels(path: Path) -> dict[str, str]:
-    return {key: canonical(label) for key, label, _ in keyed_rows(path)}
+def _label(text: str, row: Row) -> str:
+    if "\t" in text:
+        raise row.error(f"expected two columns, found {row.line[:120]!r}")
+    return canonical(text)
 
 
-def _read_optional(path: Path) -> dict[str, str]:
-    return _read_labels(path) if path.exists() else {}
+def _sex(text: str, row: Row) -> str | None:
+    if text.lower() not in _SEXES:
+        raise row.error(f"expected `speaker f|m|unknown`, found {row.line[:120]!r}")
+    return _SEXES[text.lower()]
+
+
+def _optional(path: Path) -> Iterable[tuple[str, str, Row]]:
+    return keyed_rows(path) if path.exists() else ()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from voxgate.errors import VoxgateError
 from voxgate_tools.evaluation.recordings import Utterance
-from voxgate_tools.evaluation.tables import canonical, keyed_rows, read_rows
+from voxgate_tools.evaluation.tables import canonical, keyed_rows, read_lines
 
 _AUDIO_SUFFIX = re.compile(
     r"\.(3gp|aac|aifc?|aiff|amr|au|caf|flac|gsm|m4a|mka|mp3|mp4|og[ag]|opus|sph|wav|webm|wma|wv)",
@@ -152,7 +152,7 @@ def _nearby_lines(root: Path, name: str) -> list[str]:
     """A corpus's own table, which lies one level up when `root` is a part of the corpus."""
     for path in (root / name, root.parent / name):
         if path.is_file():
-            return [row.line for row in read_rows(path)]
+            return [row.line for row in read_lines(path)]
     return []
 
 

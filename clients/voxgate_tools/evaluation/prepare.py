@@ -10,7 +10,7 @@ from voxgate_models.arrays import RATE_HZ
 from voxgate_tools.evaluation.emotion_ratios import NEUTRAL, split_by_emotion
 from voxgate_tools.evaluation.kaldi import Corpus, by_speaker, write_corpus
 from voxgate_tools.evaluation.layouts import find_utterances
-from voxgate_tools.evaluation.protocol import Model, Protocol, Test, write_protocol
+from voxgate_tools.evaluation.protocol import Model, Protocol, Test, tag_value, write_protocol
 from voxgate_tools.evaluation.recordings import Recordings, Utterance
 from voxgate_tools.evaluation.speech import Speech
 
@@ -156,7 +156,7 @@ def _split_by_session(
             each.speaker,
             Speech.of(each),
             {"session": "same" if _session(each) in sessions else "other"}
-            | ({"emotion": each.emotion} if each.emotion else {}),
+            | ({"emotion": tag_value(each.emotion)} if each.emotion else {}),
         )
         for each in tested
     ]

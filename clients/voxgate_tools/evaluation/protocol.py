@@ -16,7 +16,7 @@ from voxgate_models.arrays import Floats, Ints, Mask
 from voxgate_tools.evaluation.kaldi import Corpus
 from voxgate_tools.evaluation.recordings import Recordings, Utterance
 from voxgate_tools.evaluation.speech import Condition, Piece, Speech
-from voxgate_tools.evaluation.tables import Row, canonical, keyed_rows, read_rows, write_table
+from voxgate_tools.evaluation.tables import Row, canonical, keyed_rows, read_lines, write_table
 
 _FRACTION = re.compile(r"(.+)@(\d*\.?\d+):(\d*\.?\d+)")
 _SNR_LIMIT_DB = 200
@@ -80,6 +80,11 @@ class Protocol:
         numbers = np.unique(names, return_inverse=True)[1]
         return numbers[: len(self.models)], numbers[len(self.models) :]
 
+    def models_without_tests(self) -> list[str]:
+        """Often a sign that a speaker is spelled differently in `enroll` and in `tests`."""
+        tested = {test.speaker for test in self.tests}
+        return [model.name for model in self.models if model.speaker not in tested]
+
     @cached_property
     def _recordings(self) -> Recordings:
         return Recordings()
@@ -120,6 +125,11 @@ def write_protocol(folder: Path, protocol: Protocol, corpus: Path) -> None:
             rows = ([each.name, *(str(clip.pieces[0]) for clip in each.clips)] for each in models)
             write_table(folder / table, rows)
     write_table(folder / "tests", map(_test_fields, protocol.tests))
+
+
+def tag_value(label: str) -> str:
+    """A label without the characters that separate tags."""
+    return re.sub("[,;=]", "_", label)
 
 
 def _test_fields(test: Test) -> list[str]:
@@ -211,7 +221,7 @@ class _Reader:
 
 
 def _only_row(path: Path) -> Row:
-    rows = list(read_rows(path))
+    rows = list(read_lines(path))
     if len(rows) != 1:
         raise VoxgateError("bad_table", f"{path} must hold one line, and holds {len(rows)}")
     return rows[0]
@@ -219,9 +229,9 @@ def _only_row(path: Path) -> Row:
 
 def _tags(text: str, row: Row) -> dict[str, str]:
     tags: dict[str, str] = {}
-    for tag in [] if text == "-" else canonical(text).split(","):
+    for tag in [] if text == "-" else re.split("[,;]", canonical(text)):
         key, _, value = tag.partition("=")
-        if not key or not value or key in tags:
+        if not key or not value or "=" in value or key in tags:
             raise row.error(
                 f"expected tags like emotion=anger,ratio=20, or - for none; found {text[:120]!r}"
             )

@@ -146,7 +146,7 @@ def _own_claims(trials: Trials) -> Trials:
     if not len(targets):
         raise VoxgateError("bad_table", "--live needs tests whose own speaker is enrolled")
     rows = np.sort(targets[np.unique(trials.test[targets], return_index=True)[1]])
-    return Trials(*(column[rows] for column in trials))
+    return Trials(trials.model[rows], trials.test[rows], trials.target[rows])
 
 
 def _rows_by_test(trials: Trials, rows: Ints) -> dict[int, Ints]:

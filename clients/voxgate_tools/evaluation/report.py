@@ -28,7 +28,7 @@ def render_report(replay: Replay, scores: Scores, summary: Summary) -> str:
             sections.append(Section("Projection models, beside the paper", tables))
         elif has_emotion_ratios(protocol):
             sections.append(paper_section(replay, scores))
-    template = jinja2.Template(
+    template: jinja2.Template = jinja2.Template(
         (files("voxgate_tools.evaluation") / "report.html").read_text("utf-8"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,

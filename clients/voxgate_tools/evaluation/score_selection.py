@@ -158,13 +158,13 @@ def _distributions(tallies: _Tallies) -> list[Table | Chart]:
 
     totals = {test.speaker: np.zeros((2, 2, 2)) for test, _ in tallies}
     for test, each in tallies:
-        totals[test.speaker] += [each.score_sum, each.frames]
+        totals[test.speaker] += np.array([each.score_sum, each.frames])
     means = [sums / frames for sums, frames in totals.values() if frames.all()]
     sn, se, sn_other, se_other = np.reshape(means, (-1, 4)).T
     of_all = f" of {len(means)}"
     rows = [
-        ["mean of avg(SN) - avg(SE)", number(np.mean(sn - se)), "2.55"],
-        ["mean of avg(SE) - avg(SN')", number(np.mean(se - sn_other)), "1.47"],
+        ["mean of avg(SN) - avg(SE)", number((sn - se).mean()), "2.55"],
+        ["mean of avg(SE) - avg(SN')", number((se - sn_other).mean()), "1.47"],
         ["speakers with avg(SE) > avg(SN')", f"{np.sum(se > sn_other)}{of_all}", "66 of 68"],
         ["speakers with avg(SN') > avg(SE')", f"{np.sum(sn_other > se_other)}{of_all}", "47 of 68"],
     ]

@@ -66,7 +66,7 @@ class Speech:
         return self.pieces[0].utterance.sex
 
     def render(self, recordings: Recordings) -> Floats:
-        samples = np.concatenate([piece.render(recordings) for piece in self.pieces])
+        samples: Floats = np.concatenate([piece.render(recordings) for piece in self.pieces])
         for condition in self.conditions:
             samples = condition.apply(samples, recordings)
-        return np.clip(samples, -1, 1)
+        return samples.clip(-1, 1)

@@ -1,5 +1,6 @@
 """The whitespace-separated tables that Kaldi directories, protocols and trial lists are made of."""
 
+import csv
 import json
 import re
 import unicodedata
@@ -12,6 +13,7 @@ from voxgate.errors import VoxgateError
 # VoxCeleb's longest list is 36 MB, and VoxSRC's about 200 MB.
 MAX_TABLE_BYTES = 1 << 30
 _FIELD = re.compile(r'"((?:[^"]|"")+)"(?!\S)|(\S+)')
+_SPREADSHEET_LINE = re.compile(r'(?=.*[,;])(?:"[^"]*"|[^\s"])++')
 
 
 class Row(NamedTuple):
@@ -46,7 +48,20 @@ class Row(NamedTuple):
 
 
 def read_rows(path: Path) -> Iterator[Row]:
-    """The lines of a table, without blank ones and `#` comments."""
+    """A table's rows. A line without spaces is taken to be a spreadsheet's, and split as CSV."""
+    for row in read_lines(path):
+        if _SPREADSHEET_LINE.fullmatch(row.line):
+            try:
+                cells = next(csv.reader([row.line], delimiter=";" if ";" in row.line else ","))
+            except csv.Error as error:
+                raise row.error(str(error)) from error
+            row = row._replace(line=" ".join(map(_quote, filter(None, cells))))
+        if row.line:
+            yield row
+
+
+def read_lines(path: Path) -> Iterator[Row]:
+    """The lines of a file, without blank ones and `#` comments."""
     for number, line in enumerate(_read_text(path).splitlines(), 1):
         line = line.strip()
         if line and not line.startswith("#"):

@@ -69,8 +69,11 @@ class _Pairs:
         self.models: dict[str, tuple[int, Row]] = {}
         self.tests: dict[str, tuple[int, Row]] = {}
         model_indices, test_indices, targets = [], [], []
+        # A name may be a file's, so it keeps the spelling of accents that it first had.
+        spellings: dict[str, str] = {}
         for row in read_rows(path):
-            model, test, target = _parse(row)
+            first, second, target = _parse(row)
+            model, test = (spellings.setdefault(canonical(name), name) for name in (first, second))
             model_indices.append(self.models.setdefault(model, (len(self.models), row))[0])
             test_indices.append(self.tests.setdefault(test, (len(self.tests), row))[0])
             targets.append(target)

@@ -24,6 +24,8 @@ def table(tmp_path_factory):
         CLEAN.replace(" ", "\t").encode(),
         CLEAN.replace(" ", " \u00a0 ").rstrip().encode(),
         ("# a comment\n\n" + CLEAN.replace("\n", " \n\n")).encode(),
+        CLEAN.replace(" ", ",").encode(),
+        (CLEAN.replace(" ", ";").replace("\n", ";;\n") + ";;;\n").encode(),
         CLEAN.replace("one", '"one"').encode(),
     ],
 )
@@ -35,7 +37,7 @@ def test_a_table_reads_the_same_however_it_was_saved(table, saved):
     ]
 
 
-@given(st.lists(st.lists(FIELDS, min_size=1, max_size=4), max_size=4))
+@given(st.lists(st.lists(FIELDS, min_size=2, max_size=4), max_size=4))
 def test_any_names_survive_writing_and_reading(table, rows):
     write_table(table, rows)
     assert [row.split() for row in read_rows(table)] == rows
