@@ -50,8 +50,9 @@ class Exchange:
             yield min(nap_seconds, timeout)
 
     def send(self, request: Request) -> Steps[None]:
-        yield from self.until(lambda: self.conversation.send(request), nap_seconds=0.005)
-        self.conversation.receive()  # sending can swallow the wake-up for a waiting reply
+        if self.error or not self.conversation.send(request):
+            yield from self.until(lambda: self.conversation.send(request), nap_seconds=0.005)
+        self.check()  # also since sending can swallow the wake-up for a waiting reply
 
     def ask(self, request: Request, expected: type[R]) -> Steps[R]:
         yield from self.send(request)

@@ -12,6 +12,8 @@ OWNER = "owner"
 MAX_MESSAGE_BYTES = 1 << 20
 FRESH_SECONDS = 5.0
 """An event that reaches a watcher later than this is marked as past."""
+HOLD_SECONDS = 5.0
+"""How long the daemon keeps a watcher waiting when there is no news."""
 
 Outcome = Literal["accept", "reject", "undecided"]
 Format = Literal["s16le", "f32le"]

@@ -9,9 +9,16 @@ from msgspec.structs import replace
 
 from voxgate.conversation import Conversation, Exchange, Steps
 from voxgate.errors import VoxgateError
-from voxgate.messages import FRESH_SECONDS, Event, Events, Watch
+from voxgate.messages import FRESH_SECONDS, HOLD_SECONDS, Event, Events, Watch
 
-_PASSING_TROUBLE = {"no_daemon", "connection_lost", "timeout", "store_failed", "shutdown"}
+_PASSING_TROUBLE = {
+    "no_daemon",
+    "connection_lost",
+    "timeout",
+    "store_failed",
+    "rate_limited",
+    "overloaded",
+}
 _RETRY_SECONDS = 0.5
 
 
@@ -24,6 +31,7 @@ class WatchSteps:
         on_connection: Callable[[bool], None] | None,
     ) -> None:
         self.conversation = conversation
+        conversation.timeout += HOLD_SECONDS
         self.cursor = after
         self.connected = False
         self._reconnect = reconnect

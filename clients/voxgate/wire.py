@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from functools import cache
 from typing import Protocol
 
 import msgspec
@@ -17,6 +18,14 @@ CONNECT_SECONDS = 3.0
 _decode = msgspec.msgpack.Decoder(Reply).decode
 # As plain integers, since arithmetic on pyzmq's enums costs more than the calls themselves.
 _EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
+
+
+@cache
+def _context(_process_id: int) -> zmq.Context[zmq.Socket[bytes]]:
+    """One for each process, since none survives a fork."""
+    context = zmq.Context()
+    context.max_sockets = 30_000  # a connection takes three, and the usual limit is 1023
+    return context
 
 
 class Wire(Protocol):
@@ -41,10 +50,10 @@ class SocketWire:
     def __init__(self, address: Address) -> None:
         self._endpoint = address.endpoint
         self._connect_by: float | None = time.monotonic() + CONNECT_SECONDS
-        socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        socket: zmq.Socket[bytes] = _context(os.getpid()).socket(zmq.DEALER)
         self._socket = socket
         socket.routing_id = os.urandom(16).hex().encode()
-        socket.rcvhwm = 0
+        socket.rcvhwm = socket.linger = 0
         if address.key:
             socket.curve_serverkey = address.key.server_key.encode()
             socket.curve_publickey = address.key.public_key.encode()
@@ -84,6 +93,7 @@ class SocketWire:
             except msgspec.DecodeError as error:
                 raise VoxgateError("bad_reply", f"{self._endpoint} answered: {error}") from None
         if loss:
+            self._connect_by = 0.0
             raise loss
 
     def _loss(self) -> VoxgateError | None:

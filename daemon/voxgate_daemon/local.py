@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import structlog
+
 from voxgate import Client
 from voxgate.messages import Reply, Request, encode
 from voxgate_daemon.engine.engine import Engine
 from voxgate_daemon.engine.evaluation import Evaluation
 from voxgate_daemon.engine.parsing import parse
 from voxgate_daemon.scoring import Verifier
+from voxgate_daemon.server.logs import configure_logs
 from voxgate_daemon.settings import Settings
 from voxgate_daemon.store.store import Store
 
@@ -52,6 +55,8 @@ class LocalWire:
 @contextmanager
 def local_client(folder: Path, verifier: Verifier, evaluation: Evaluation) -> Iterator[Client]:
     """`folder` is a throwaway one: its store is written without waiting for the disk."""
+    if not structlog.is_configured():  # or it would log to stdout, among the results
+        configure_logs()
     settings = Settings(data=str(folder))
     with Store.open(settings, create=True, durable=False) as store:
         engine = Engine(settings, store, verifier, evaluation=evaluation)

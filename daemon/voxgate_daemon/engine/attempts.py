@@ -3,7 +3,6 @@
 import math
 from collections import Counter, deque
 
-import structlog
 from msgspec.structs import replace
 
 from voxgate import messages
@@ -19,8 +18,6 @@ from voxgate_daemon.engine.scheduler import Scheduler
 from voxgate_daemon.engine.stream import AudioInput, Stream
 from voxgate_daemon.scoring import Running, Verdict
 from voxgate_daemon.store.lockouts import Streak
-
-log = structlog.get_logger()
 
 
 class AttemptStream(Stream):
@@ -91,7 +88,7 @@ class AttemptStream(Stream):
 
     def refuse(self, error: VoxgateError) -> None:
         if not self._ended:
-            self.send(messages.Error(self.id, error.code, error.message))
+            self.context.refuse(self.peer, self.id, error)
         self.abort(error)
 
     def abort(self, cause: VoxgateError) -> None:
@@ -113,7 +110,7 @@ class AttemptStream(Stream):
     def _on_report(self, report: jobs.Report) -> None:
         if isinstance(report, jobs.Failed):
             if report.code not in ("worker_lost", "internal") and not self._abort_reason:
-                self.send(messages.Error(self.id, report.code, report.message))
+                self.context.refuse(self.peer, self.id, VoxgateError(report.code, report.message))
             self._abort_reason = self._abort_reason or report.code
             self._end(self._latest, tell_worker=False)
         elif isinstance(report, jobs.Heard | jobs.Decided):
@@ -215,7 +212,7 @@ class Attempts:
                 scored=attempt.scored,
             )
         except VoxgateError as error:
-            log.error("decision_not_recorded", cause=error.message)
+            self.context.note_store_failure(error)
             event = replace(event, outcome="undecided", reason=error.code, name=attempt.name)
         self.context.output.decided.append((event, self.context.clock.steady() - attempt.opened_at))
         attempt.send(

@@ -5,7 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from voxgate.messages import Event, Reply
+import structlog
+
+from voxgate.errors import VoxgateError
+from voxgate.messages import Error, Event, Reply
 from voxgate_daemon.engine.callers import Caller, Peer
 from voxgate_daemon.engine.evaluation import Evaluation
 from voxgate_daemon.scoring import Verifier
@@ -40,9 +43,23 @@ class Context:
     clock: Clock
     evaluation: Evaluation | None
     output: Output = field(default_factory=Output)
+    _log_again_at: float = 0.0
 
     def send(self, peer: Peer, reply: Reply) -> None:
         self.output.replies.append((peer, reply))
+
+    def refuse(self, peer: Peer, id: int | None, error: VoxgateError) -> None:
+        if error.code.startswith("store_"):
+            self.note_store_failure(error)
+            if peer[0]:  # paths and addresses are for the owner
+                error = VoxgateError("store_failed", "the daemon's store failed; see its log")
+        self.send(peer, Error(id, error.code, error.message))
+
+    def note_store_failure(self, error: VoxgateError) -> None:
+        """An outage fails many things a second, and is logged only now and then."""
+        if (now := self.clock.steady()) >= self._log_again_at:
+            self._log_again_at = now + 10
+            log.error("store_failed", cause=error.message)
 
     def caller(self, public_key: str | None) -> Caller:
         """Read afresh each time, so that a revocation holds at once and on every daemon."""
@@ -61,3 +78,4 @@ class Context:
 
 
 _OWNER = Caller()
+log = structlog.get_logger()

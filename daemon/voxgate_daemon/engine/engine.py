@@ -79,26 +79,17 @@ class Engine:
             else:
                 self._answer(peer, request)
         except Exception as error:
-            refusal = self._as_refusal(peer, error)
+            if not isinstance(error, VoxgateError):
+                log.exception("request_failed")
+                error = VoxgateError("internal", "the request failed; see the daemon's log")
             if stream:
-                stream.refuse(refusal)
+                stream.refuse(error)
             else:
-                self._context.send(peer, messages.Error(request.id, refusal.code, refusal.message))
-
-    @staticmethod
-    def _as_refusal(peer: Peer, error: Exception) -> VoxgateError:
-        if not isinstance(error, VoxgateError):
-            log.exception("request_failed")
-            return VoxgateError("internal", "the request failed; see the daemon's log")
-        if error.code.startswith("store_"):
-            log.error("store_failed", cause=error.message)
-            if peer[0]:
-                return VoxgateError("store_failed", "the daemon's store failed; see its log")
-        return error
+                self._context.refuse(peer, request.id, error)
 
     def _answer(self, peer: Peer, request: messages.Request) -> None:
         caller = self._context.caller(peer[0])
-        if not caller.trusted:
+        if not (caller.trusted or self._watchers.is_keeping_up(request)):
             self._count_request(caller)
         caller.authorize(request)
         if isinstance(request, messages.Opening):
@@ -182,7 +173,7 @@ class Engine:
         if self._attempts.ended:
             self._attempts.settle()
             self._has_more = True
-            with _surviving_the_store():
+            with self._surviving_the_store():
                 self._watchers.publish()
         output, self._context.output = self._context.output, Output()
         return output
@@ -192,7 +183,7 @@ class Engine:
         for stream in list(self._streams.values()):
             stream.check_time(now)
         self._watchers.release_old(now)
-        with _surviving_the_store():
+        with self._surviving_the_store():
             if now >= self._tidy_at:
                 self._tidy_at = now + _TIDY_SECONDS
                 if self._roster.tidy():
@@ -213,10 +204,9 @@ class Engine:
             stream.abort(VoxgateError("shutdown", "the daemon is stopping"))
         return self.step()
 
-
-@contextmanager
-def _surviving_the_store() -> Iterator[None]:
-    try:
-        yield
-    except VoxgateError as error:
-        log.error("store_failed", cause=error.message)
+    @contextmanager
+    def _surviving_the_store(self) -> Iterator[None]:
+        try:
+            yield
+        except VoxgateError as error:
+            self._context.note_store_failure(error)

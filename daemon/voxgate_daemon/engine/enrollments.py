@@ -26,18 +26,19 @@ class _SavingStream(Stream):
         self.check_times(now, idle, self.context.settings.enrollment_seconds + idle)
 
     def abort(self, cause: VoxgateError) -> None:
-        self.end(messages.Error(self.id, cause.code, cause.message))
+        self.context.refuse(self.peer, self.id, cause)
+        self.end()
 
     def save(self, write: Callable[[], messages.Speaker]) -> None:
         try:
             self.context.caller(self.caller.public_key)
-            self.end(messages.Speakers(self.id, (write(),)))
+            self.send(messages.Speakers(self.id, (write(),)))
+            self.end()
         except VoxgateError as error:
             self.abort(error)
 
-    def end(self, reply: messages.Reply) -> None:
+    def end(self) -> None:
         self.listening = False
-        self.send(reply)
         self.on_end(self)
 
 
@@ -107,9 +108,9 @@ class EnrollmentStream(_SavingStream):
             details = self.caller, self._name, self._request, report.voiceprint, self._adds_to
             self.save(lambda: self.roster.enroll(*details))
 
-    def end(self, reply: messages.Reply) -> None:
+    def end(self) -> None:
         self._work.close(tell_worker=True)
-        super().end(reply)
+        super().end()
 
 
 class ImportStream(_SavingStream):

@@ -10,12 +10,11 @@ from msgspec.structs import replace
 
 from voxgate import messages
 from voxgate.errors import VoxgateError
-from voxgate.messages import FRESH_SECONDS, Event
+from voxgate.messages import FRESH_SECONDS, HOLD_SECONDS, Event
 from voxgate_daemon.engine.callers import Caller, Peer
 from voxgate_daemon.engine.context import Context
 from voxgate_daemon.store.audit import DECISIONS
 
-HOLD_SECONDS = 5.0
 MOST_WATCHERS = 2000
 
 
@@ -37,6 +36,10 @@ class Watchers:
         latest = self._audit.latest()
         events = self._audit.recent_decisions(request.limit, caller.sources)
         return messages.Events(request.id, self._view(caller, events, past=True), latest)
+
+    def is_keeping_up(self, request: messages.Request) -> bool:
+        """Such a request is cheap, and comes as often as decisions do: no rate limit fits it."""
+        return isinstance(request, messages.Watch) and self._published - (request.after or 0) < 50
 
     def watch(self, peer: Peer, caller: Caller, request: messages.Watch) -> None:
         self.publish()
@@ -77,12 +80,14 @@ class Watchers:
             return
         waited = self._context.clock.steady() - held.since
         cursor = max(held.cursor, self._published)
-        reply: messages.Reply = messages.Events(held.id, events, cursor, waited_seconds=waited)
         try:
             self._context.caller(held.caller.public_key)
         except VoxgateError as error:
-            reply = messages.Error(held.id, error.code, error.message)
-        self._context.send(peer, reply)
+            self._context.refuse(peer, held.id, error)
+        else:
+            self._context.send(
+                peer, messages.Events(held.id, events, cursor, waited_seconds=waited)
+            )
 
     def _view(self, caller: Caller, events: Iterable[Event], *, past: bool) -> tuple[Event, ...]:
         now = self._context.clock.wall()

@@ -47,5 +47,5 @@ def configure_logs() -> None:
     else:
         steps += [structlog.processors.TimeStamper("iso"), structlog.processors.JSONRenderer()]
     structlog.configure(steps, logger_factory=lambda *_: _Stderr())
-    logging.basicConfig(handlers=[_FromLibraries(logging.WARNING)], force=True)
+    logging.basicConfig(handlers=[_FromLibraries(logging.WARNING)])
     logging.captureWarnings(True)

@@ -22,6 +22,9 @@ from voxgate_daemon.settings import Settings
 from voxgate_daemon.store.store import Store
 
 _POLLIN = int(zmq.POLLIN)
+# Waking up costs more than a chunk does, so with many live streams their chunks are let gather.
+_MANY_ATTEMPTS = 32
+_GATHER_SECONDS = 0.004
 
 log = structlog.get_logger()
 
@@ -110,14 +113,20 @@ class Server:
     def _loop(self, engine: Engine, workers: Sequence[WorkerProcess]) -> None:
         requests = [each for each in (self._owner, self._keyed) if each]
         sockets: list[object] = [each.socket for each in (*requests, self._gate) if each]
+        gathering = False
         while True:
             seconds = min(engine.idle_seconds(), self._systemd.watchdog_seconds)
+            if gathering and self._wait([], workers, min(seconds, _GATHER_SECONDS)) is not None:
+                seconds = 0
             if (readable := self._wait(sockets, workers, seconds)) is None:
                 return
+            gathering = bool(readable) and engine.open_attempts >= _MANY_ATTEMPTS
             for source in requests:
                 if source.socket in readable:
                     for peer, request in source.receive():
                         engine.handle(peer, request)
+                        gathering &= type(request) is messages.Chunk
+                    gathering &= source.drained
             if self._gate and self._gate.socket in readable:
                 self._gate.answer()
             self._emit(engine, engine.step())

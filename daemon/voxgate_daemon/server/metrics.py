@@ -14,7 +14,7 @@ class Metrics:
     def __init__(self, address: str) -> None:
         self._registry = registry = CollectorRegistry()
         self._decisions = Counter(
-            "voxgate_decisions", "Attempts ended", ["kind", "outcome", "reason"], registry=registry
+            "voxgate_attempts", "Attempts ended", ["kind", "outcome", "reason"], registry=registry
         )
         self._refusals = Counter("voxgate_refusals", "Errors sent", ["code"], registry=registry)
         self._seconds, self._audio = (

@@ -1,8 +1,9 @@
 """Starting the daemon, in an order that lets each failure be named."""
 
 import os
+import resource
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import structlog
 import zmq
@@ -33,6 +34,7 @@ def serve(
         stack.enter_context(sole_use_of_folder(settings))
         store = stack.enter_context(Store.open(settings, create=True, durable=evaluation is None))
         store.database.check()
+        _allow_many_connections()
         context = zmq.Context()
         stack.callback(context.destroy, linger=500)
         # Bound before the slow part, so that an early client waits instead of finding nobody.
@@ -72,6 +74,12 @@ def serve(
 
         server.run(engine, workers, announce)
     log.info("stopped")
+
+
+def _allow_many_connections() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):  # macOS refuses its own hard limit
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if hard > 0 else max(soft, 10_240), hard))
 
 
 def _usable_cores() -> int:

@@ -18,7 +18,6 @@ from voxgate_daemon.store.store import Store
 LEAST_ROUTING_ID_BYTES = 16
 _READ_SECONDS = 0.003
 """How long one socket is read before the others, and the workers, get their turn."""
-_EVENTS, _POLLIN, _MORE = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.RCVMORE)
 _NOBLOCK, _FIRST_PART = int(zmq.NOBLOCK), int(zmq.NOBLOCK | zmq.SNDMORE)
 
 log = structlog.get_logger()
@@ -31,6 +30,7 @@ class RequestSocket:
         self, context: zmq.Context[zmq.Socket[bytes]], endpoint: str, secret_key: bytes | None
     ) -> None:
         self.socket = socket = context.socket(zmq.ROUTER)
+        self.drained = True
         self._keyed = secret_key is not None
         socket.router_mandatory = socket.router_handover = 1
         # Somewhat too large gets a coded refusal; past this, ZeroMQ drops the connection.
@@ -48,14 +48,19 @@ class RequestSocket:
 
     def receive(self) -> Iterator[tuple[Peer, Request | Malformed]]:
         socket, deadline = self.socket, time.monotonic() + _READ_SECONDS
-        while socket.get(_EVENTS) & _POLLIN and time.monotonic() < deadline:  # type: ignore[operator]
-            route = socket.recv()
+        self.drained = False
+        while time.monotonic() < deadline:
+            try:
+                route = socket.recv(_NOBLOCK)
+            except zmq.Again:
+                self.drained = True
+                return
             frame = socket.recv(copy=False)
             public_key = frame.get("User-Id") if self._keyed else None
             request = parse(frame.bytes)
             if frame.more:
-                while socket.get(_MORE):
-                    socket.recv(copy=False)
+                while frame.more:
+                    frame = socket.recv(copy=False)
                 request = Malformed(None, VoxgateError("bad_message", "a message is one frame"))
             elif self._keyed and len(route) < LEAST_ROUTING_ID_BYTES:
                 # Replies go by routing id, so one that can be guessed could be taken over.

@@ -82,5 +82,6 @@ class Audit:
             after = page[-1].number
 
 
-def _events(rows: Sequence[sa.Row[Any]]) -> list[Event]:
-    return [Event(**dict(zip(COLUMNS, row, strict=True))) for row in rows]
+def _events(rows: Sequence[tuple[Any, ...]]) -> list[Event]:
+    found = (Event(**dict(zip(COLUMNS, row, strict=True))) for row in rows)
+    return [replace(each, prompt_checked=bool(each.prompt_checked)) for each in found]

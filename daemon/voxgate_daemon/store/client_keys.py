@@ -70,6 +70,6 @@ class ClientKeys:
         self._audit.append(Event(time=now, kind=kind, source=OWNER, name=name, detail=detail))
 
 
-def _key(row: sa.Row[Any]) -> ClientKey:
-    roles, doors = tuple(row.roles.splitlines()), tuple(row.doors.splitlines())
-    return ClientKey(row.name, row.public_key, roles, doors, row.created_at, row.clear_at)
+def _key(row: tuple[Any, ...]) -> ClientKey:
+    name, public_key, roles, doors, *times = row
+    return ClientKey(name, public_key, tuple(roles.splitlines()), tuple(doors.splitlines()), *times)

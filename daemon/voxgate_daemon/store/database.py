@@ -1,8 +1,9 @@
 """One connection, and all that differs between SQLite and PostgreSQL."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,63 +23,93 @@ _NAMES_OF_PEERS = sa.text(
 
 
 class Database:
-    """Statements commit by themselves, except within `writing`. Every failure is `store_failed`."""
+    """Statements commit by themselves, except within `writing`. Every failure is `store_failed`.
+
+    SQLAlchemy writes the SQL, once for each statement, and the driver's own cursor runs it:
+    `Connection.execute` would add a tenth to the cost of a decision.
+    """
 
     def __init__(self, place: Path | str, *, durable: bool = True) -> None:
         self.shared = not isinstance(place, Path)
         self._durable = durable
         self._writing = False
+        self._compile = lru_cache(maxsize=128)(self._compile_afresh)
+        self._options: dict[str, Any]
         if isinstance(place, Path):
             self.name = str(place)
             url = sa.URL.create("sqlite", database=self.name)
-            options: dict[str, Any] = {"timeout": _WAIT_MS / 1000, "check_same_thread": False}
+            self._options = {"timeout": _WAIT_MS / 1000, "check_same_thread": False}
         else:
             url = _postgres_url(place)
             self.name = url.set(drivername="postgresql", query={}).render_as_string()
-            options = {"connect_timeout": 3, "tcp_user_timeout": _WAIT_MS}
-            options["client_encoding"] = "utf8"
             # A daemon that stalls must not keep the others waiting on its locks.
-            options["options"] = f"-c lock_timeout={_WAIT_MS}"
-            options["options"] += f" -c idle_in_transaction_session_timeout={_WAIT_MS}"
-        self._options = options
+            limits = ("lock_timeout", "idle_in_transaction_session_timeout")
+            self._options = {
+                "connect_timeout": 3,
+                "tcp_user_timeout": _WAIT_MS,
+                "client_encoding": "utf8",
+                "options": " ".join(f"-c {limit}={_WAIT_MS}" for limit in limits),
+            }
         try:
-            engine = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
-            # Applied at each connect, so that a label outlasts a restart of PostgreSQL.
-            sa.event.listen(engine, "do_connect", lambda *call: call[-1].update(options))
-            self.connection = engine.connect()
+            self._engine = sa.create_engine(
+                url,
+                isolation_level="AUTOCOMMIT",
+                poolclass=sa.NullPool,
+                paramstyle="pyformat" if self.shared else "named",
+            )
         except ImportError:
             message = "PostgreSQL needs an extra: pip install 'voxgate[postgres]'"
             raise VoxgateError("missing_extra", message) from None
-        except SQLAlchemyError as error:
-            raise self._failure(error) from None
+        # Applied at each connect, so that a label outlasts a restart of PostgreSQL.
+        sa.event.listen(self._engine, "do_connect", lambda *call: call[-1].update(self._options))
+        self._errors = (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error, UnicodeError)
+        self._connect()
         if not self.shared:
             for pragma in ("journal_mode=WAL", "secure_delete=ON", "fullfsync=ON"):
                 self.sql(f"PRAGMA {pragma}")
 
-    def run(self, statement: sa.Executable, /, **values: object) -> Sequence[Any]:
+    def _connect(self) -> None:
         try:
-            result = self.connection.execute(statement, values)
-            return result.all() if result.returns_rows else ()
-        except SQLAlchemyError as error:
+            self.connection = self._engine.connect()
+        except self._errors as error:
             raise self._failure(error) from None
+        self._cursor: Any = self.connection.connection.cursor()
 
-    def first(self, statement: sa.Executable, /, **values: object) -> Any:
+    def _compile_afresh(self, statement: sa.ClauseElement, *names: str) -> tuple[str, Any]:
+        compiled: Any = statement.compile(self._engine, column_keys=names)
+        expanded = compiled.construct_expanded_state(dict.fromkeys(names))
+        return expanded.statement, expanded.parameters
+
+    def run(self, statement: sa.ClauseElement, /, **values: object) -> list[Any]:
+        text, constants = self._compile(statement, *values)
+        return self.sql(text, constants | values)
+
+    def first(self, statement: sa.ClauseElement, /, **values: object) -> Any:
         rows = self.run(statement, **values)
         return rows[0] if rows else None
 
-    def sql(self, text: str) -> Sequence[Any]:
-        return self.run(sa.text(text))
+    def sql(self, text: str, values: Any = ()) -> list[Any]:
+        try:
+            return self._execute(text, values)
+        except VoxgateError:
+            if not (self.shared and self._cursor.connection.closed) or self._writing:
+                raise
+        # PostgreSQL may be back. What runs outside a transaction is safe to repeat.
+        self.connection.invalidate()
+        self._connect()
+        return self._execute(text, values)
 
-    def _failure(self, error: SQLAlchemyError) -> VoxgateError:
-        if hasattr(self, "connection") and not self._writing:
-            self._roll_back()
+    def _execute(self, text: str, values: Any) -> list[Any]:
+        try:
+            self._cursor.execute(text, values)
+            return self._cursor.fetchall() if self._cursor.description else []
+        except self._errors as error:
+            raise self._failure(error) from None
+
+    def _failure(self, error: BaseException) -> VoxgateError:
         # The driver's own words only: SQLAlchemy's would quote the values of the statement.
         cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
         return VoxgateError("store_failed", f"the store {self.name} failed: {cause}")
-
-    def _roll_back(self) -> None:
-        with suppress(SQLAlchemyError):
-            self.connection.rollback()  # which also lets a lost connection be made again
 
     @contextmanager
     def writing(self, *subjects: str, durable: bool = True) -> Iterator[None]:
@@ -86,19 +117,18 @@ class Database:
 
         Unless `durable`, it survives the death of the process but perhaps not a power cut.
         """
-        if self.shared:
-            self.run(_BEGIN)
-        else:
-            self.run(_SYNCHRONOUS[durable and self._durable])
-            self.run(_BEGIN_IMMEDIATE)
+        if not self.shared:
+            self.sql(f"PRAGMA synchronous={'FULL' if durable and self._durable else 'NORMAL'}")
+        self.sql("BEGIN" if self.shared else "BEGIN IMMEDIATE")
         self._writing = True
         try:
             for subject in subjects:
                 self.lock(subject)
             yield
-            self.run(_COMMIT)
+            self.sql("COMMIT")
         except BaseException:
-            self._roll_back()
+            with suppress(VoxgateError):  # the failure may have rolled it back already
+                self.sql("ROLLBACK")
             raise
         finally:
             self._writing = False
@@ -112,7 +142,7 @@ class Database:
         try:
             if not sa.inspect(self.connection).has_table("alembic_version"):
                 return None
-        except SQLAlchemyError as error:
+        except self._errors as error:
             raise self._failure(error) from None
         rows = self.sql("SELECT version_num FROM alembic_version")
         return rows[0][0] if rows else None
@@ -132,7 +162,7 @@ class Database:
         setup.set_main_option("script_location", scripts.replace("%", "%%"))
         try:
             command.upgrade(setup, "head")
-        except SQLAlchemyError as error:
+        except self._errors as error:
             raise self._failure(error) from None
 
     def check(self) -> None:
@@ -155,20 +185,15 @@ class Database:
         """Label this connection, and return the labels of all now on the same PostgreSQL."""
         if not self.shared:
             return []
-        self._options["application_name"] = f"voxgate {label}"
-        self.run(_SET_NAME, name=self._options["application_name"])
+        self._options["application_name"] = name = f"voxgate {label}"
+        self.run(_SET_NAME, name=name)
         return [row[0].removeprefix("voxgate ") for row in self.run(_NAMES_OF_PEERS)]
 
     def close(self) -> None:
-        with suppress(SQLAlchemyError):
+        with suppress(*self._errors):
+            self._cursor.close()
+        with suppress(*self._errors):
             self.connection.close()
-
-
-_BEGIN, _BEGIN_IMMEDIATE, _COMMIT = map(sa.text, ("BEGIN", "BEGIN IMMEDIATE", "COMMIT"))
-_SYNCHRONOUS = {
-    True: sa.text("PRAGMA synchronous=FULL"),
-    False: sa.text("PRAGMA synchronous=NORMAL"),
-}
 
 
 def _postgres_url(text: str) -> sa.URL:

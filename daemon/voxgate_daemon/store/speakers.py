@@ -31,7 +31,7 @@ class Record(NamedTuple):
 _WHO = sa.bindparam("who", type_=sa.Text)
 _NOW = sa.bindparam("now", type_=sa.Double)
 _RECORDS = sa.select(*(speakers.c[field] for field in Record._fields))
-_FIND = _RECORDS.where(speakers.c.name == _WHO)
+_FIND = _RECORDS.where(speakers.c.name == _WHO, speakers.c.expires_at > _NOW)
 _PAGE = (
     _RECORDS.where(speakers.c.name > _WHO, speakers.c.expires_at > _NOW)
     .order_by(speakers.c.name)
@@ -70,8 +70,8 @@ class Speakers:
 
     def find(self, name: str, now: float = 0.0) -> Record | None:
         """None too if it had expired by `now`."""
-        row = self._database.first(_FIND, who=name)
-        return Record(*row) if row and row.expires_at > now else None
+        row = self._database.first(_FIND, who=name, now=now)
+        return Record(*row) if row else None
 
     def require(self, name: str, now: float) -> Record:
         if record := self.find(name, now):
@@ -105,7 +105,7 @@ class Speakers:
                     yield who, sealed and self._keyring.open(sealed, f"vector of {who}")
                 except VoxgateError:
                     yield who, None  # the voiceprint itself may still be whole
-            rows = self._database.run(_VECTOR_PAGE, who=rows[-1][0]) if name is None else ()
+            rows = self._database.run(_VECTOR_PAGE, who=rows[-1][0]) if name is None else []
 
     def pack(self, id: str) -> bytes | None:
         row = self._database.first(_PACK, pack=id)

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Self
 
+import sqlalchemy as sa
 import zmq
 from filelock import FileLock, Timeout
 
@@ -57,10 +58,10 @@ class Store:
             if revision and revision != REVISION:
                 with database.writing("schema"):
                     database.migrate()
-            if not (row := revision and database.first(site.select())):
+            if not (row := revision and database.first(sa.select(site.c.sealed_server_key))):
                 message = f"{database.name} is damaged, or is not a voxgate store"
                 raise VoxgateError("store_failed", message)
-            self.server_secret_key = self.keyring.open(row.sealed_server_key, SERVER_KEY)
+            self.server_secret_key = self.keyring.open(row[0], SERVER_KEY)
         except BaseException:
             database.close()
             raise
@@ -74,6 +75,9 @@ class Store:
                 if settings.database:
                     _set_up(settings.database, settings)
                 elif not file.exists():
+                    if Path(f"{file}-wal").exists():
+                        message = f"{file} is gone, though its journal is there; restore a backup"
+                        raise VoxgateError("store_failed", message)
                     with private_file(file) as draft:
                         _set_up(draft, settings)
         elif not (settings.database or file.exists()):

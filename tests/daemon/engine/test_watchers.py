@@ -61,3 +61,10 @@ def test_a_cursor_from_before_a_restore_still_sees_new_decisions(rig):
     with rig.owner.watch(after=10_000) as watcher:
         number = verify(rig.owner, "ada", SILENCE).number
         assert [event.number for event in drain(watcher)] == [number]
+
+
+def test_a_busy_site_does_not_rate_limit_its_watchers(make_rig):
+    rig = make_rig(key_requests_per_second=1)
+    with rig.key("bridge", "watch").watch(reconnect=False) as watcher:
+        for _ in range(60):
+            assert verify(rig.owner, "ada", SILENCE[:0]).number == next(watcher).number

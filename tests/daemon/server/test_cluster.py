@@ -163,8 +163,6 @@ def test_without_the_database_nothing_accepts_and_then_it_recovers(cluster, post
         finally:
             postgres.start()
     for client in (cluster.first, cluster.second):
-        with suppress(VoxgateError):  # a daemon may learn of the loss only now
-            client.health()
         assert verify(client, "ada", speech("ada")).accepted
 
 

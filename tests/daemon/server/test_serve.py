@@ -45,7 +45,7 @@ def test_metrics_count_decisions_and_refusals_and_name_nobody(site):
         client.health()
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     text = direct.open(f"http://{site.overrides['metrics']}/metrics").read().decode()
-    assert 'voxgate_decisions_total{kind="verify",outcome="accept",reason="match"} 1.0' in text
+    assert 'voxgate_attempts_total{kind="verify",outcome="accept",reason="match"} 1.0' in text
     assert 'voxgate_refusals_total{code="unknown_speaker"} 1.0' in text
     assert 'voxgate_decision_seconds_count{outcome="accept"} 1.0' in text
     assert "voxgate_queue_depth 0.0" in text

@@ -16,7 +16,7 @@ from voxgate_daemon.store.store import Store, database_file, sole_use_of_folder
 
 def sealed(rig, name):
     query = schema.voiceprints.select().where(schema.voiceprints.c.name == name)
-    return rig.store.database.first(query).sealed
+    return rig.store.database.first(query)[1]
 
 
 def traces(rig, secret):
