@@ -1,11 +1,16 @@
 """From raw scores to log-likelihood ratios, and from a false-accept rate to a threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
 
 from voxgate_models.arrays import Arrays, Floats
+
+
+def unprompted(model: int) -> bool:
+    """Where nothing was prompted, any words will do."""
+    return True
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +19,8 @@ class Evidence:
 
     scores: Floats  # [models, scores]: how alike the voices are
     conditions: Floats  # [models, conditions]: length, noise, bandwidth... of both sides
+    # Whether the words pass for the prompt, given how that model's speaker says them. Costly.
+    words_right: Callable[[int], bool] = unprompted
 
     @classmethod
     def joined(cls, pieces: Sequence["Evidence"]) -> "Evidence":

@@ -22,6 +22,7 @@ class Voice:
     sex: str | None
     takes: Sequence[Floats]  # 16 kHz; the neutral ones come first, since people enroll calmly
     neutral_takes: int
+    words: Sequence[tuple[str, ...]] = ()  # of each take, where there is a transcript
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,9 @@ def _voices(corpus: Corpus, held: HeldOut) -> Iterator[Voice]:
             neutral = [each for each in utterances if each.emotion in (None, "neutral")]
             rest = [each for each in utterances if each.emotion not in (None, "neutral")]
             takes = [corpus.samples(each) for each in neutral + rest]
-            yield Voice(speaker, str(corpus.directory), utterances[0].sex, takes, len(neutral))
+            words = [each.words for each in neutral + rest]
+            sex = utterances[0].sex
+            yield Voice(speaker, str(corpus.directory), sex, takes, len(neutral), words)
 
 
 def load_material(

@@ -39,6 +39,7 @@ class Match:
     score: float | None
     policy: Policy
     name: str | None = None
+    words_right: bool = True
 
 
 class Gallery(Protocol):
@@ -105,7 +106,7 @@ class Attempt:
 
     def _weigh(self, look: Look) -> Running | None:
         match = self._match(look)
-        if decided := match.policy.decide(match.score, look):
+        if decided := match.policy.decide(match.score, look, match.words_right):
             outcome, reason = decided
             self._conclude(
                 outcome,
@@ -135,8 +136,11 @@ def verification(scoring: CalibratedSystem, stream: Stream, voiceprint: Voicepri
     judge = scoring.system.judge(stream)
 
     def match(look: Look) -> Match:
-        score = float(scoring.scores(judge.evidence([voiceprint]))[0]) if look.scorable else None
-        return Match(score, scoring.verification_policy)
+        if not look.scorable:
+            return Match(None, scoring.verification_policy)
+        evidence = judge.evidence([voiceprint])
+        score = float(scoring.scores(evidence)[0])
+        return Match(score, scoring.verification_policy, words_right=evidence.words_right(0))
 
     return Attempt(stream, match)
 
@@ -164,11 +168,11 @@ def identification(
         for own, voiceprints in groups.items():
             if own not in judges:
                 judges[own] = own.system.judge(stream)
-            scores = own.scores(judges[own].evidence(list(voiceprints.values())))
+            evidence = judges[own].evidence(list(voiceprints.values()))
+            scores = own.scores(evidence)
             best = int(scores.argmax())
-            matches.append(
-                Match(float(scores[best]), own.policy(speakers), list(voiceprints)[best])
-            )
+            name, words_right = list(voiceprints)[best], evidence.words_right(best)
+            matches.append(Match(float(scores[best]), own.policy(speakers), name, words_right))
         policy = scoring.policy(speakers)
         return max(matches, key=_margin, default=Match(min(policy.reject_at, 0.0), policy))
 

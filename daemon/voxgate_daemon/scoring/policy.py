@@ -18,9 +18,11 @@ class Policy:
     # At the last look, a score below this is likelier to be a stranger's.
     even_at: float = 0.0
 
-    def decide(self, score: float | None, look: Look) -> tuple[str, str] | None:
+    def decide(
+        self, score: float | None, look: Look, words_right: bool = True
+    ) -> tuple[str, str] | None:
         """The outcome and its reason, or None to keep listening."""
-        if look.words_right is False:
+        if look.words_right is False or not words_right:
             return "reject", "wrong_words"
         if score is None:
             return ("undecided", look.problem or "too_short") if look.final else None

@@ -41,6 +41,8 @@ class Preset(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     prompted: bool = False
     prompt_words: Annotated[int, Meta(ge=4, le=12)] = 5
     prompt_seconds: _Seconds = 15.0
+    cohort_speakers: Annotated[int, Meta(ge=1, le=40)] = 40  # the paper's components or cohorts
+    lexicon: str | None = None  # a shipped name or a file, for a protocol's cohort
 
     def __post_init__(self) -> None:
         if self.selection == "quantile" and not 0 < self.selection_level < 1:

@@ -1,7 +1,7 @@
 """An attempt for evaluation: many claims at once, each also scored over the whole test."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from voxgate_daemon.scoring.free_speech import FreeSpeechJudge
 from voxgate_daemon.scoring.policy import CalibratedSystem
 from voxgate_daemon.scoring.system import Look, Stream, is_audio
 from voxgate_models.arrays import Floats, Ints
+from voxgate_models.calibration import unprompted
 from voxgate_models.speaker_gmm import SpeakerGmmScorer, SpeakerGmmTally
 from voxgate_models.voiceprint import Voiceprint
 
@@ -51,9 +52,7 @@ class Trials(Attempt):
             else:
                 self._stream.listener.queue.flush()
                 self._weigh_looks()
-                look = self._stream.finish()
-                self._scores = self._score(look)
-                self._note(self._scores, look)
+                self._scores = self._score(self._stream.finish())
             self._conclude("undecided", "inconclusive")
         return super().finish()
 
@@ -75,18 +74,28 @@ class Trials(Attempt):
 
     def _weigh(self, look: Look) -> None:
         if len(self._decided) < len(self._voiceprints):
-            self._note(self._score(look), look)
+            self._score(look)
 
     def _score(self, look: Look) -> Sequence[float | None]:
+        """The scores at this look, noting each claim that they decide."""
+        scores: Sequence[float | None] = [None] * len(self._voiceprints)
         if not look.scorable or not self._voiceprints:
-            return [None] * len(self._voiceprints)
-        scores: list[float] = np.ravel(
-            self._scoring.scores(self._judge.evidence(self._voiceprints))
-        ).tolist()
+            self._note(scores, look)
+            return scores
+        evidence = self._judge.evidence(self._voiceprints)
+        scores = np.ravel(self._scoring.scores(evidence)).tolist()
+        self._note(scores, look, evidence.words_right)
         return scores
 
-    def _note(self, scores: Sequence[float | None], look: Look) -> None:
+    def _note(
+        self,
+        scores: Sequence[float | None],
+        look: Look,
+        words_right: Callable[[int], bool] = unprompted,
+    ) -> None:
         policy = self._scoring.verification_policy
         for index, score in enumerate(scores):
-            if index not in self._decided and (decided := policy.decide(score, look)):
+            if index in self._decided:
+                continue
+            if decided := policy.decide(score, look, words_right(index)):
                 self._decided[index] = decided[0], self.audio_seconds, decided[1]

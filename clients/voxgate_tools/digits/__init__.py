@@ -1,0 +1,1 @@
+"""Training digit packs, and the projection-model paper's tables."""

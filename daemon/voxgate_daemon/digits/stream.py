@@ -1,0 +1,96 @@
+"""When to weigh prompted speech: once, when the prompt has been said or the speaker has stopped."""
+
+from collections.abc import Iterator
+
+from voxgate.errors import VoxgateError
+from voxgate_daemon.scoring.preset import Preset
+from voxgate_daemon.scoring.system import Look
+from voxgate_models.arrays import FRAMES_PER_SECOND
+from voxgate_models.digits.hmms import PhoneHmms
+from voxgate_models.digits.lexicon import DIGITS
+from voxgate_models.digits.spoken import Reading
+from voxgate_models.frames import FilterBank
+from voxgate_models.listener import Listener
+
+MOST_WORDS = 60
+MOST_SECONDS = 60
+_SHORTEST_BLOCK_FRAMES = 10
+_QUICK_WORD_FRAMES = 18
+_LEAST_SPEECH_FRAMES = 10
+
+
+def check_words(words: tuple[str, ...]) -> None:
+    if not 0 < len(words) <= MOST_WORDS or not set(words) <= set(DIGITS):
+        raise VoxgateError(
+            "bad_words",
+            f"this preset needs to know what is said, as 1 to {MOST_WORDS} digits like `4 0 7`;"
+            f" got {' '.join(words)[:80]!r}",
+        )
+
+
+class PromptedStream:
+    """Leaves audio in the queue until the prompt could be over, so that its blocks are large."""
+
+    def __init__(
+        self,
+        hmms: PhoneHmms,
+        filter_bank: FilterBank,
+        preset: Preset,
+        rate_hz: int,
+        prompt: tuple[str, ...],
+    ) -> None:
+        check_words(prompt)
+        self._recognizer = hmms.recognizer(prompt)
+        self.listener = Listener(rate_hz, filter_bank, self._recognizer)
+        self.reading: Reading | None = None  # as of the latest look
+        self.ended = False
+        self._preset = preset
+        self._overlong = False
+        self._plan_block(len(prompt))
+
+    @property
+    def wanted_frames(self) -> int:
+        return max(0, self._block_frames - self.listener.queue.frames)
+
+    def looks(self) -> Iterator[Look]:
+        while self.listener.queue.frames >= self._block_frames:
+            self._hear(self._block_frames)
+            if not self.ended:
+                self._plan_block(self._recognizer.words_left())
+                if self._recognizer.finished() or self._speaker_stopped():
+                    self.ended = True
+                    self._block_frames = FRAMES_PER_SECOND
+                    yield self._look()
+
+    def finish(self) -> Look:
+        if waiting := self.listener.queue.frames:
+            self._hear(waiting)
+        self.listener.drain()
+        return self._look()
+
+    def _plan_block(self, words_left: int) -> None:
+        self._block_frames = _SHORTEST_BLOCK_FRAMES + _QUICK_WORD_FRAMES * min(words_left, 5)
+
+    def _hear(self, frames: int) -> None:
+        if self.listener.audio_frames < MOST_SECONDS * FRAMES_PER_SECOND:
+            self.listener.advance(frames)
+        else:
+            self.listener.queue.take(frames)
+            self._overlong = True
+
+    def _speaker_stopped(self) -> bool:
+        listener, preset = self.listener, self._preset
+        began = listener.speech_frames >= preset.min_speech_seconds * FRAMES_PER_SECOND
+        paused = listener.pause_frames >= preset.end_pause_seconds * FRAMES_PER_SECOND
+        expired = listener.audio_frames >= preset.prompt_seconds * FRAMES_PER_SECOND
+        return (began and paused) or expired
+
+    def _look(self) -> Look:
+        self.reading = None
+        if self.listener.speech_frames < _LEAST_SPEECH_FRAMES:
+            return Look(final=True, scorable=False, problem="no_speech")
+        if not self._overlong:
+            self.reading = self._recognizer.reading()
+        # Whether words that fit in the audio are the right ones depends on whose they are.
+        fits = self.reading is not None
+        return Look(final=True, scorable=fits, problem=self.listener.problem(), words_right=fits)

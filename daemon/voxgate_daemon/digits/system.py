@@ -1,0 +1,110 @@
+"""The prompted system: a language's HMMs, the word check, and the scorers that a preset names."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from voxgate.errors import VoxgateError
+from voxgate_daemon.digits import sections
+from voxgate_daemon.digits.enrollment import PromptedEnrollment
+from voxgate_daemon.digits.judge import WORDS, PromptedJudge
+from voxgate_daemon.digits.scorers import Scorers
+from voxgate_daemon.digits.stream import PromptedStream
+from voxgate_daemon.scoring.preset import Preset
+from voxgate_daemon.scoring.scorers import section
+from voxgate_daemon.scoring.system import Clip, Stream
+from voxgate_models.archive import fingerprint
+from voxgate_models.arrays import Arrays, Floats
+from voxgate_models.digits import word_check
+from voxgate_models.digits.acoustics import BANKS
+from voxgate_models.digits.hmms import BOTH_BANKS, PhoneHmms, network_banks
+from voxgate_models.digits.lexicon import DIGITS
+from voxgate_models.digits.library import Library
+from voxgate_models.digits.spoken import Phone, Spoken
+from voxgate_models.network import Network
+from voxgate_models.pack import Pack
+from voxgate_models.voiceprint import Part, Voiceprint
+
+
+class PromptedSystem:
+    vocabulary = DIGITS
+
+    def __init__(self, preset: Preset, pack: Pack, network: Network | None) -> None:
+        self._preset, self._pack = preset, pack
+        hmms, self._averages = section(pack, sections.HMMS), section(pack, sections.AVERAGES)
+        self.hmms = PhoneHmms.from_arrays(hmms)
+        self.word_check = word_check.WordCheck(self.hmms.lexicon, self._averages["sounds"])
+        self.scorers = Scorers(preset, pack, network)
+        self.filter_bank = BOTH_BANKS if self.scorers.on_speech else BANKS
+        self.front_end = fingerprint(hmms)
+        extractor = f"{self.front_end}-{fingerprint(self._averages)}"
+        self.extractors = dict.fromkeys([WORDS, *self.scorers.on_phones], extractor) | {
+            name: scorer.extractor for name, scorer in self.scorers.on_speech.items()
+        }
+        made_by = [f"{name}:{self.extractors[name]}" for name in preset.scorers]
+        self.recipe = " ".join([*made_by, f"cohort_speakers={preset.cohort_speakers}"])
+
+    def stream(self, rate_hz: int, prompt: tuple[str, ...] = ()) -> PromptedStream:
+        return PromptedStream(self.hmms, self.filter_bank, self._preset, rate_hz, prompt)
+
+    def judge(self, stream: Stream) -> PromptedJudge:
+        assert isinstance(stream, PromptedStream), "it has the same front end"
+        return PromptedJudge(
+            self.scorers, self.word_check, self._word_limit("verification"), stream
+        )
+
+    def enrollment(self, earlier: Voiceprint | None = None) -> PromptedEnrollment:
+        return PromptedEnrollment(
+            self.stream,
+            lambda spoken: self.voiceprint(spoken, earlier),
+            self._word_limit("enrollment"),
+        )
+
+    def voiceprint(self, spoken: Spoken, earlier: Voiceprint | None = None) -> Voiceprint:
+        before = {name: part.arrays for name, part in earlier.parts.items()} if earlier else {}
+        parts = self._phone_parts(spoken.phones, before)
+        for name, scorer in self.scorers.on_speech.items():
+            parts[name] = scorer.enroll(network_banks(spoken.banks), before.get(name))
+        return self._labelled(parts)
+
+    def decoy(self, rng: np.random.Generator) -> Voiceprint:
+        parts = {name: scorer.decoy(rng) for name, scorer in self.scorers.on_speech.items()}
+        return self._labelled(self._cohort_speaker_parts | parts)
+
+    def index_vector(self, voiceprint: Voiceprint) -> Floats | None:
+        embedding = self.scorers.embedding
+        return (
+            embedding.index_vector(voiceprint.parts[embedding.name].arrays) if embedding else None
+        )
+
+    def with_cohort(self, cohort: Sequence[Sequence[Clip]]) -> Pack:
+        raise VoxgateError(
+            "bad_setting", "a prompted preset gets another cohort from `voxgate train --lexicon`"
+        )
+
+    def _word_limit(self, stage: str) -> float:
+        """The largest shortfall that passes the word check."""
+        return float(section(self._pack, sections.WORD_LIMITS)[stage])
+
+    @cached_property
+    def _cohort_speaker_parts(self) -> dict[str, Arrays]:
+        library = Library.from_arrays(section(self._pack, sections.LIBRARY))
+        own = library.speakers == 0
+        phones = [
+            Phone(triphone, means, means, self._averages["sounds"][triphone])
+            for triphone, means in zip(
+                library.triphones[own], library.state_means[own], strict=True
+            )
+        ]
+        return self._phone_parts(phones, {})
+
+    def _phone_parts(self, phones: Sequence[Phone], before: dict[str, Arrays]) -> dict[str, Arrays]:
+        parts = {WORDS: word_check.enroll(phones, self.hmms.lexicon, before.get(WORDS))}
+        for name, scorer in self.scorers.on_phones.items():
+            parts[name] = scorer.enroll(phones, before.get(name))
+        return parts
+
+    def _labelled(self, parts: dict[str, Arrays]) -> Voiceprint:
+        labelled = {name: Part(self.extractors[name], arrays) for name, arrays in parts.items()}
+        return Voiceprint(labelled, self._pack.id)

@@ -1,0 +1,99 @@
+"""Projection models (Olsen, section 3): a speaker is their direction from each cohort speaker."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from voxgate_models.arrays import Arrays, Floats
+from voxgate_models.digits.acoustics import BANKS
+from voxgate_models.digits.lexicon import STATES_PER_PHONE
+from voxgate_models.digits.library import Library
+from voxgate_models.digits.spoken import Phone
+from voxgate_models.embedding import unit
+
+DIMENSIONS = STATES_PER_PHONE * BANKS.bands
+# Ten takes cannot fill a 72 by 72 matrix, so a speaker's covariance leans on the pooled one,
+# and that a little on the identity.
+POOLED_SHARE = 0.8
+IDENTITY_SHARE = 0.1
+
+
+def phone_vectors(state_means: Floats) -> Floats:
+    """A phone's three mean frames [..., 3, 24], joined and scaled to norm one, [..., 72]."""
+    joined = state_means.reshape(*state_means.shape[:-2], DIMENSIONS)
+    # In log energies a gain is an offset, which scaling alone would not remove.
+    return unit(joined - joined.mean(axis=-1, keepdims=True))
+
+
+def projection_vectors(precisions: Floats, cohort_means: Floats, means: Floats) -> Floats:
+    """Equation 11, a = U⁻¹(μ_tar - μ_imp), as [components, speakers, 72].
+
+    `precisions` is [components, 72, 72], `cohort_means` [components, 72], `means` [speakers, 72].
+    """
+    return (means - cohort_means[:, None]) @ precisions
+
+
+def angles(reference: Floats, test: Floats) -> Floats:
+    """Equation 13, in degrees, over the last axis."""
+    degrees: Floats = np.degrees(np.arccos((unit(reference) * unit(test)).sum(-1).clip(-1, 1)))
+    return degrees
+
+
+def enroll(phones: Sequence[Phone], triphones: int, earlier: Arrays | None = None) -> Arrays:
+    """A speaker's model: the mean vector of each triphone, and how many takes are behind it."""
+    sums, counts = np.zeros((triphones, DIMENSIONS), np.float32), np.zeros(triphones, np.int32)
+    if earlier is not None:
+        sums += earlier["means"] * earlier["counts"][:, None]
+        counts += earlier["counts"]
+    for phone in phones:
+        sums[phone.triphone] += phone_vectors(phone.state_means)
+        counts[phone.triphone] += 1
+    return {"means": (sums / counts.clip(min=1)[:, None]).astype(np.float32), "counts": counts}
+
+
+def _component_statistics(takes: Sequence[Floats], count: int) -> tuple[Floats, Floats]:
+    """The inverse covariances and means of the first `count` speakers, from everyone's takes."""
+    everyone = np.vstack(takes)
+    means = np.array([(own if len(own) else everyone).mean(axis=0) for own in takes])
+    deviations = [own - mean for own, mean in zip(takes, means, strict=True)]
+    scatters = np.array([each.T @ each for each in deviations])
+    freedom = np.array([max(len(own) - 1, 1) for own in takes])
+    pooled = scatters.sum(axis=0) / freedom.sum()
+    sphere = np.eye(DIMENSIONS) * (np.trace(pooled) / DIMENSIONS + 1e-8)
+    pooled += IDENTITY_SHARE * (sphere - pooled)
+    covariances = POOLED_SHARE * pooled + (1 - POOLED_SHARE) * scatters / freedom[:, None, None]
+    return np.linalg.inv(covariances[:count]).astype(np.float32), means[:count]
+
+
+class Projections:
+    """Compares phones with speakers' models, through the first `components` cohort speakers."""
+
+    def __init__(self, library: Library, components: int) -> None:
+        self.components = min(components, library.speaker_count)
+        vectors = phone_vectors(library.state_means)
+        self._statistics = []
+        for triphone in range(library.triphone_count):
+            chosen = library.triphones == triphone
+            own, owners = vectors[chosen], library.speakers[chosen]
+            takes = [own[owners == speaker] for speaker in range(library.speaker_count)]
+            self._statistics.append(_component_statistics(takes, self.components))
+
+    def component_angles(self, phones: Sequence[Phone], models: Sequence[Arrays]) -> Floats:
+        """Angles [models, components], averaged over the phones. Equation 14 is their mean.
+
+        Phones that a speaker never enrolled are left out. With none left, the angles are right.
+        """
+        triphones = [phone.triphone for phone in phones]
+        known = np.array([model["counts"][triphones] > 0 for model in models])
+        tested = phone_vectors(np.array([phone.state_means for phone in phones]))
+        means = np.stack([*(model["means"][triphones] for model in models), tested], axis=1)
+        vectors = np.array(
+            [
+                projection_vectors(*self._statistics[triphone], own)
+                for triphone, own in zip(triphones, means, strict=True)
+            ]
+        )
+        each = angles(vectors[:, :, :-1], vectors[:, :, -1:]).T
+        total = (known[:, None] * (each - 90)).sum(axis=-1)
+        mean: Floats = 90 + total / known.sum(axis=1, keepdims=True).clip(min=1)
+        return mean

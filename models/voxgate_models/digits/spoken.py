@@ -1,0 +1,40 @@
+"""Digits as they were spoken, cut into the phones that a speaker's models are built on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxgate_models.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Phone:
+    triphone: int  # an index into the lexicon's triphones
+    banks: Floats  # [frames, 24], measured from the loudest frame of the word
+    state_means: Floats  # [3, 24]: the mean of the frames in each HMM state
+    state_sounds: Floats  # [3, HMM states]: the mean of their `sounds`
+
+
+@dataclass(frozen=True, eq=False)
+class Spoken:
+    """All that the voice scorers see of some digits."""
+
+    phones: Sequence[Phone]
+    banks: Floats  # every band of the front end, in the frames of the words
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Spoken"]) -> "Spoken":
+        phones = [phone for piece in pieces for phone in piece.phones]
+        return cls(phones, np.vstack([piece.banks for piece in pieces]))
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """Some audio, taken as a prompt."""
+
+    prompt: tuple[str, ...]
+    spoken: Spoken
+    likelihoods: Floats  # [frames, HMM states], silences included
+    # How much better the likeliest digit string of any length fits. 0 if that is the prompt.
+    shortfall: float
