@@ -37,7 +37,8 @@ def command(
 ) -> None:
     """Start a daemon on a temporary folder, enroll a voice, and try it and an impostor.
 
-    It needs no microphone and no network. It exits with 1 if a decision was not the right one.
+    It needs no microphone and no network. It exits with 1 if the speaker was not let in, or an
+    impostor was.
     """
     user = find_microphone(device) if mic else None
     speed = 1 if sys.stderr.isatty() else _UNWATCHED_SPEED
@@ -58,7 +59,7 @@ def command(
                 for r in results
             ]
         )
-    if any(result.decision.outcome != result.expected for result in results):
+    if not all(result.went_right for result in results):
         note("\nvoxgate: not every decision was the right one; `voxgate doctor` may say why")
         raise SystemExit(1)
 
@@ -79,13 +80,14 @@ class Narrator(StatusLine):
 
     def scene(self, title: str, *, live: bool = False) -> None:
         self._scenes += 1
-        self._users_turn, self._has_looked = live, False
+        self._users_turn = live
         self.reset()
         self._print(click.style(f"\n{self._scenes}. {title}", bold=True))
         if live and sys.stdin.isatty():
             click.pause(f"{_INDENT}Press any key when you are ready.", err=True)
 
     def prompt(self, words: Words) -> None:
+        self._has_looked = False
         if words:
             self._print(f"{_INDENT}Say: {click.style(' '.join(words), bold=True)}")
         elif self._users_turn:
