@@ -210,6 +210,8 @@ class Attempts:
                 as_of=attempt.claim.as_of,
                 counted=attempt.counted,
                 scored=attempt.scored,
+                # The last flush of a step covers its earlier decisions, none of them sent yet.
+                durable=event.accepted or not self.ended,
             )
         except VoxgateError as error:
             self.context.note_store_failure(error)

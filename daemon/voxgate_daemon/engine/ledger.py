@@ -56,6 +56,7 @@ class Ledger:
         as_of: int,
         counted: Streak | None,
         scored: bool,
+        durable: bool,
     ) -> Event:
         """Record the decision. An accept stands only if its grounds still do.
 
@@ -63,7 +64,7 @@ class Ledger:
         `charge` returned; `scored` is whether the attempt was a real try.
         """
         store, now = self._store, event.time
-        with store.database.writing(*_subjects(event.name, public_key)):
+        with store.database.writing(*_subjects(event.name, public_key), durable=durable):
             key = store.keys.find(public_key) if public_key else None
             if event.accepted:
                 if public_key and not key:

@@ -85,17 +85,19 @@ class Work:
         if self._lane.waiting_bytes > MOST_WAITING_BYTES and self._bytes > 1 << 20:
             raise VoxgateError("overloaded", "too much audio is waiting; send it more slowly")
         turn_bytes = int(_TURN_SECONDS * bytes_per_second)
-        while data:
-            last = self._jobs[-1] if self._jobs else None
-            if not (
-                type(last) is jobs.Audio and last.format == format and len(last.data) < turn_bytes
-            ):
-                self.add(last := jobs.Audio(self.key, format, bytearray(), 0.0))
-            room = turn_bytes - len(last.data)
-            last.data += data[:room]
+        last = self._jobs[-1] if self._jobs else None
+        if (
+            type(last) is jobs.Audio
+            and last.format == format
+            and len(last.data) + len(data) <= turn_bytes
+        ):
+            last.data += data
             last.seconds = len(last.data) / bytes_per_second
-            data = data[room:]
-        self.wake()
+            self.wake()
+            return
+        for start in range(0, len(data), turn_bytes):
+            part = bytearray(data[start : start + turn_bytes])
+            self.add(jobs.Audio(self.key, format, part, len(part) / bytes_per_second))
 
     def wake(self) -> None:
         """Get in line, if there is something worth a worker's time."""

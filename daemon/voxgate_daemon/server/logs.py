@@ -46,6 +46,6 @@ def configure_logs() -> None:
         ]
     else:
         steps += [structlog.processors.TimeStamper("iso"), structlog.processors.JSONRenderer()]
-    structlog.configure(steps, logger_factory=lambda *_: _Stderr())
+    structlog.configure(steps, logger_factory=lambda *_: _Stderr(), cache_logger_on_first_use=True)
     logging.basicConfig(handlers=[_FromLibraries(logging.WARNING)])
     logging.captureWarnings(True)

@@ -23,8 +23,8 @@ from voxgate_daemon.store.store import Store
 
 _POLLIN = int(zmq.POLLIN)
 # Waking up costs more than a chunk does, so with many live streams their chunks are let gather.
-_MANY_ATTEMPTS = 32
-_GATHER_SECONDS = 0.004
+_GATHER_SECONDS_PER_ATTEMPT = 0.0001
+_LONGEST_GATHER_SECONDS = 0.015
 
 log = structlog.get_logger()
 
@@ -113,24 +113,34 @@ class Server:
     def _loop(self, engine: Engine, workers: Sequence[WorkerProcess]) -> None:
         requests = [each for each in (self._owner, self._keyed) if each]
         sockets: list[object] = [each.socket for each in (*requests, self._gate) if each]
-        gathering = False
+        read_again_at = 0.0
         while True:
             seconds = min(engine.idle_seconds(), self._systemd.watchdog_seconds)
-            if gathering and self._wait([], workers, min(seconds, _GATHER_SECONDS)) is not None:
-                seconds = 0
-            if (readable := self._wait(sockets, workers, seconds)) is None:
+            if seconds and (gather_seconds := read_again_at - time.monotonic()) > 0.001:
+                readable = self._wait([], workers, gather_seconds)
+            else:
+                readable = self._wait(sockets, workers, seconds)
+            if readable is None:
                 return
-            gathering = bool(readable) and engine.open_attempts >= _MANY_ATTEMPTS
-            for source in requests:
-                if source.socket in readable:
-                    for peer, request in source.receive():
-                        engine.handle(peer, request)
-                        gathering &= type(request) is messages.Chunk
-                    gathering &= source.drained
+            if waiting := [source for source in requests if source.socket in readable]:
+                read_again_at = self._read(engine, waiting)
             if self._gate and self._gate.socket in readable:
                 self._gate.answer()
             self._emit(engine, engine.step())
             self._systemd.still_running(time.monotonic())
+
+    @staticmethod
+    def _read(engine: Engine, sources: list[RequestSocket]) -> float:
+        """Returns when to read again: at once, unless only audio came and no more is there."""
+        only_audio = True
+        for source in sources:
+            for peer, request in source.receive():
+                engine.handle(peer, request)
+                only_audio &= type(request) is messages.Chunk
+        if not (only_audio and all(source.drained for source in sources)):
+            return 0.0
+        seconds = engine.open_attempts * _GATHER_SECONDS_PER_ATTEMPT
+        return time.monotonic() + min(seconds, _LONGEST_GATHER_SECONDS)
 
     def _emit(self, engine: Engine, output: Output) -> None:
         for peer, reply in output.replies:

@@ -54,7 +54,7 @@ class WorkerProcess:
                 process_group=0,
             )
         for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):  # it may freeze in mid-message
-            ours.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", 1, 0))
+            ours.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", 3, 0))
         self._pipe = Connection(ours.detach())
         self.descriptor: int | None = self._pipe.fileno()
         self.ready = self.readable = False
