@@ -36,6 +36,7 @@ PARTS = {
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 @click.option("--protocol", "protocols", multiple=True, help="For `decisions`: only these.")
 @click.option("--all-tests", is_flag=True, help="For `decisions`: every test, not a sample.")
+@click.option("--arabic-pack", type=options.EXISTING_FILE, help="For `decisions`: adds digits-ar.")
 @click.option("--preset", "presets", multiple=True, help="For `capacity`, `memory`: only these.")
 @click.option("--model", type=options.EXISTING_FILE, default=SHARED / "models" / "campplus.onnx")
 @options.overrides

@@ -22,6 +22,7 @@ PRESETS = {
     "same-door": "default",
     "telephone": "default",
     "digits-en": "digits",
+    "digits-ar": "digits",
 }
 
 
@@ -35,7 +36,8 @@ def _measure(rig: Rig, sherpa: Sherpa, protocol: str) -> tuple[list[str], list[s
     workload, preset = rig.workload(protocol, rig.all_tests), PRESETS.get(protocol, "default")
     true, false = workload.true_claims, workload.false_claims
     spent, decisions = Counter(), []
-    with rig.daemon(preset, workload) as daemon, daemon.client() as client:
+    pack = {"pack": rig.arabic_pack} if protocol == "digits-ar" else {}
+    with rig.daemon(preset, workload, **pack) as daemon, daemon.client() as client:
         daemon_cpu = cpu_meter(daemon)
 
         def decide(claims):
@@ -70,7 +72,8 @@ def _measure(rig: Rig, sherpa: Sherpa, protocol: str) -> tuple[list[str], list[s
 
 def cost_and_delay(rig: Rig) -> Iterator[Table]:
     sherpa = Sherpa(rig.model)
-    rows = [_measure(rig, sherpa, protocol) for protocol in rig.protocols or PRESETS]
+    usual = [name for name in PRESETS if name != "digits-ar" or rig.arabic_pack]
+    rows = [_measure(rig, sherpa, protocol) for protocol in rig.protocols or usual]
     yield Table(
         "CPU per decision",
         "Mean CPU milliseconds. voxgate's are those of all the daemon's processes, with the audit"

@@ -11,10 +11,9 @@ import msgspec
 import numpy as np
 import zmq
 
-from speed_parts.rig import cpu_meter
+from speed_parts.rig import Served, cpu_meter
 from speed_parts.workload import CHUNK_SAMPLES, Claim
 from voxgate import messages
-from voxgate_daemon.launch import Daemon
 from voxgate_models.arrays import RATE_HZ, STEP_SAMPLES
 from voxgate_models.frames import KALDI_BANKS
 
@@ -54,14 +53,22 @@ class Caller:
     """Keeps `lines` attempts open: each decision is followed at once by the next claim.
 
     `paced` lines send a chunk every 100 ms. A delay then runs from when the deciding chunk was
-    due, so a late sender cannot flatter it. Unpaced lines send each test as one chunk.
+    due, so a late sender cannot flatter it. With `whole`, each test is a single chunk.
     """
 
-    def __init__(self, daemon: Daemon, claims: Sequence[Claim], lines: int, paced: bool) -> None:
+    def __init__(
+        self,
+        daemon: Served,
+        claims: Sequence[Claim],
+        lines: int,
+        *,
+        paced: bool,
+        whole: bool = False,
+    ) -> None:
         self._daemon, self._count, self._paced = daemon, lines, paced
         self._claims = itertools.cycle(claims)
         self._data = {claim: [chunk.tobytes() for chunk in claim.clip.chunks] for claim in claims}
-        if not paced:
+        if whole:
             self._data = {claim: [b"".join(chunks)] for claim, chunks in self._data.items()}
         self._ids = itertools.count()
         self._lines: dict[int, _Line] = {}

@@ -22,6 +22,12 @@ _COHORT = "cohort/speaker-gmm"
 _MODELS = 36
 _LINES = 300
 _CHUNK_FRAMES = 10
+# Settings, and whether paced. An unpaced attempt would send audio past its decision.
+_WAYS = {
+    "every frame (`gate=none`)": ({"to_the_end": True, "gate": "none"}, [False]),
+    "whole tests": ({"to_the_end": True}, [False, True]),
+    "until decided": ({}, [True]),
+}
 
 
 def _models(count: int) -> Arrays:
@@ -63,25 +69,23 @@ def throughput(rig: Rig) -> Iterator[Table]:
 
     np.testing.assert_allclose(by_product(frames[:100]), by_loop(frames[:100]), rtol=1e-3)
 
-    ways = {
-        "daemon, every frame of every test": {"to_the_end": True, "gate": "none"},
-        "daemon, the speech of every test": {"to_the_end": True},
-        "daemon, each attempt until it is decided": {},
-    }
     speeds, loop_speeds, product_speeds = {}, [], []
-    for way, settings in ways.items():
+    for way, (settings, paces) in _WAYS.items():
         with rig.daemon(PRESET, workload, pack=pack_of_36(rig), workers=1, **settings) as daemon:
-            load = Caller(daemon, workload.true_claims, _LINES, paced=True).run(6, settle_seconds=5)
-        speeds[way] = load.sent_seconds / load.daemon_cpu_seconds
-        loop_speeds.append(_times_real_time(by_loop, frames[:1000]))
-        product_speeds.append(_times_real_time(by_product, frames))
+            for paced in paces:
+                caller = Caller(daemon, workload.true_claims, _LINES if paced else 8, paced=paced)
+                load = caller.run(4, settle_seconds=5 if paced else 1)
+                name = f"daemon, {way}, {'live' if paced else 'unpaced'}"
+                speeds[name] = load.sent_seconds / load.daemon_cpu_seconds
+                loop_speeds.append(_times_real_time(by_loop, frames[:600]))
+                product_speeds.append(_times_real_time(by_product, frames[:20_000]))
     slow, bare = np.median(loop_speeds), np.median(product_speeds)
     speeds = {"scikit-learn, `score_samples` per model": slow, "one matrix product": bare, **speeds}
     yield Table(
         "Gaussian mixtures",
         f"`{PRESET}` on `emotion`: {_MODELS} models of 32 components a stream, in 100 ms chunks."
-        f" The daemon serves {_LINES} live streams through its socket, and pays for the features,"
-        " the decisions and the audit log too. The first two rows only score ready-made frames.",
+        " The first two rows only score ready-made frames. The daemon also pays for its socket,"
+        f" the features, the decisions and the audit log. Live is {_LINES} streams in real time.",
         ["Way", "Seconds of audio per CPU second", "Times the loop", "Share of the product"],
         [[way, f"{x:.0f}", f"{x / slow:.0f}", f"{x / bare:.2f}"] for way, x in speeds.items()],
     )

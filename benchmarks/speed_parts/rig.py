@@ -15,7 +15,7 @@ import psutil
 from speed_parts.workload import Claim, Workload, read_workload
 from voxgate import Client, Decision
 from voxgate_daemon.engine.evaluation import Plan
-from voxgate_daemon.launch import Daemon, run_daemon
+from voxgate_daemon.launch import Daemon
 from voxgate_daemon.scoring import load_preset
 from voxgate_models.arrays import RATE_HZ
 
@@ -27,6 +27,12 @@ _SPEAKERS = 15
 _TESTS_EACH = 8
 
 
+class Served(Daemon):
+    def name_for(self, claim: Claim) -> str:
+        """Under replay's plans, a client asks for a test by its name."""
+        return claim.speaker if self._evaluation is None else claim.test
+
+
 @dataclass
 class Rig:
     folder: Path
@@ -35,6 +41,7 @@ class Rig:
     protocols: Sequence[str]
     presets: Sequence[str]
     all_tests: bool
+    arabic_pack: Path | None
     _workloads: dict[tuple[str, bool], Workload] = field(default_factory=dict)
     _exports: dict[tuple, bytes] = field(default_factory=dict)
 
@@ -55,35 +62,40 @@ class Rig:
         to_the_end: bool = False,
         cores: Sequence[int] = CORES,
         **settings: object,
-    ) -> Iterator[Daemon]:
+    ) -> Iterator[Served]:
         """As `voxgate serve` runs it, except that no number of failures locks a speaker.
 
         Recorded digits cannot answer a fresh prompt, and only an evaluation scores `to_the_end`.
-        Those two cases run under replay's plans, by the name of the test.
+        Those two cases run under replay's plans.
         """
-        prompted, plans = load_preset(preset).prompted, None
-        if workload and (prompted or to_the_end):
+        plans = None
+        if workload and (to_the_end or load_preset(preset).prompted):
             claims = workload.true_claims + workload.false_claims
             plans = {c.test: Plan((c.speaker,), c.clip.words, to_the_end) for c in claims}
         usual = {"preset": preset, "model": self.model, "lockout_failures": 10**9}
-        folder = Path(mkdtemp(dir=self.folder))
-        with (
-            on_cores(cores),
-            run_daemon(folder, usual | self.overrides | settings, plans) as daemon,
-            on_cores(CORES),
-        ):
-            daemon.name_for = lambda claim: claim.test if plans else claim.speaker
-            with daemon.client() as client:
-                for name, clips in workload.enrollments.items() if workload else ():
-                    key = workload, name, preset, settings.get("pack"), settings.get("gate")
-                    if key in self._exports:
-                        client.import_speaker(self._exports[key])
-                        continue
-                    words = [clip.words for clip in clips] if prompted else None
-                    samples = [clip.samples for clip in clips]
-                    client.enroll(name, samples, RATE_HZ, consent="benchmark", transcripts=words)
-                    self._exports[key] = client.export_speaker(name, with_pack=False)
+        daemon = Served(Path(mkdtemp(dir=self.folder)), usual | self.overrides | settings, plans)
+        try:
+            with on_cores(cores):
+                daemon.start()
+            if workload:
+                self._enroll(daemon, workload)
             yield daemon
+        finally:
+            daemon.stop()
+
+    def _enroll(self, daemon: Daemon, workload: Workload) -> None:
+        """Each voiceprint is made once, and imported into later daemons of the same kind."""
+        kind = [daemon.overrides.get(setting) for setting in ("preset", "pack", "gate")]
+        with daemon.client() as client:
+            prompted = client.health().prompted
+            for name, clips in workload.enrollments.items():
+                if (key := (workload, name, *kind)) in self._exports:
+                    client.import_speaker(self._exports[key])
+                    continue
+                words = [clip.words for clip in clips] if prompted else None
+                samples = [clip.samples for clip in clips]
+                client.enroll(name, samples, RATE_HZ, consent="benchmark", transcripts=words)
+                self._exports[key] = client.export_speaker(name, with_pack=False)
 
 
 @contextmanager

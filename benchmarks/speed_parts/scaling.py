@@ -14,7 +14,9 @@ _PROTOCOL = "cross-chapter"
 def _serve(rig: Rig, cores: int) -> Load:
     workload = rig.workload(_PROTOCOL)
     with rig.daemon("default", workload, cores=CORES[:cores]) as daemon:
-        return Caller(daemon, workload.true_claims, 12, paced=False).run(6, settle_seconds=1)
+        return Caller(daemon, workload.true_claims, 12, paced=False, whole=True).run(
+            6, settle_seconds=1
+        )
 
 
 def _replay_seconds(rig: Rig, cores: int) -> float:
