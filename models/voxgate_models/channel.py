@@ -1,7 +1,7 @@
 """What a microphone, a room and its noise do to speech."""
 
 import numpy as np
-from scipy.signal import fftconvolve
+from scipy.fft import irfft, next_fast_len, rfft
 
 from voxgate_models.arrays import Floats
 
@@ -12,7 +12,10 @@ def rms(samples: Floats) -> float:
 
 def convolve(samples: Floats, impulse_response: Floats) -> Floats:
     """Filter `samples`, keeping their length and RMS."""
-    filtered: Floats = fftconvolve(samples, impulse_response)[: len(samples)]
+    size = next_fast_len(len(samples) + len(impulse_response), real=True)
+    filtered: Floats = irfft(rfft(samples, size) * rfft(impulse_response, size), size)[
+        : len(samples)
+    ]
     return (filtered * (rms(samples) / max(rms(filtered), 1e-12))).astype(np.float32)
 
 

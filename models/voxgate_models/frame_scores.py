@@ -1,12 +1,12 @@
 """Running frame scores of one stream, for the claimed models and the cohort alike."""
 
 from collections.abc import Callable, Sequence
-from operator import is_
 
 import numpy as np
 
 from voxgate_models import gmm
 from voxgate_models.arrays import Arrays, Floats
+from voxgate_models.scorer import same_parts, stack
 
 # Component scores per matrix product: about a megabyte, which stays in the processor's cache.
 _PRODUCT_SIZE = 250_000
@@ -18,22 +18,24 @@ class FrameScores:
     def __init__(
         self,
         features: Callable[[Floats], Floats],
-        coefficients: Callable[[Sequence[Arrays]], Floats],
+        coefficients: Callable[[Arrays], Floats],
         cohort: Floats,
+        stride: int = 1,
     ) -> None:
         self._features = features
         self._coefficients = coefficients
         self._cohort = cohort
+        self._stride = stride
         self._parts: Sequence[Arrays] = ()
         self._own = cohort[:0]
         self._scores = np.empty((len(cohort), 0), np.float32)
 
     def update(self, banks: Floats, parts: Sequence[Arrays]) -> Floats:
-        """Log likelihoods [len(parts) + cohort, frames] of all of `banks`."""
-        if len(parts) != len(self._parts) or not all(map(is_, parts, self._parts)):
-            self._parts, self._own = parts, self._coefficients(parts)
-            self._scores = np.empty((len(parts) + len(self._cohort), 0), np.float32)
-        new = self._features(banks[self._scores.shape[1] :])
+        """Log likelihoods [the parts' models and then the cohort's, frames] of `banks`."""
+        if not same_parts(parts, self._parts):
+            self._parts, self._own = parts, self._coefficients(stack(parts))
+            self._scores = np.empty((len(self._own) + len(self._cohort), 0), np.float32)
+        new = self._features(banks[self._scores.shape[1] * self._stride :: self._stride])
         # Stacked per check, so that no stream holds a copy of the cohort.
         models = np.concatenate([self._own, self._cohort])
         step = max(32, _PRODUCT_SIZE // (models.shape[0] * models.shape[1]))

@@ -46,10 +46,13 @@ class EnergyGate:
 
     delay_frames = 0
     BELOW_PEAK_DB = 30
-    ABOVE_FLOOR_DB = 9
+    ABOVE_FLOOR_DB = 6
+    # It stays open a little, for the quiet ends of syllables.
+    HANGOVER_FRAMES = 5
 
     def __init__(self) -> None:
         self._peak, self._floor = Envelope(3), Envelope(3)
+        self._recent: Mask = np.zeros(self.HANGOVER_FRAMES, bool)
 
     def push(self, banks: Floats) -> Mask:
         energy = log_energy(banks)[:, None]
@@ -57,7 +60,9 @@ class EnergyGate:
             self._peak.push(energy) - self.BELOW_PEAK_DB * NATS_PER_DB,
             self.ABOVE_FLOOR_DB * NATS_PER_DB - self._floor.push(-energy),
         )
-        speech: Mask = (energy > lowest)[:, 0]
+        loud = np.concatenate([self._recent, (energy > lowest)[:, 0]])
+        self._recent = loud[-self.HANGOVER_FRAMES :]
+        speech: Mask = np.convolve(loud, np.ones(self.HANGOVER_FRAMES + 1), "valid") > 0
         return speech
 
 

@@ -26,8 +26,8 @@ class Listener:
         self._judged_frames = -gate.delay_frames
         self._speech: list[Floats] = [self._unjudged]
         self._verdicts = [np.empty(0, bool)]
+        self._levels: list[Floats] = [np.empty(0, np.float32)]
         self._samples = self._clipped_samples = 0
-        self._speech_level = self._noise_level = 0.0
 
     @property
     def speech(self) -> Floats:
@@ -42,7 +42,7 @@ class Listener:
         return np.concatenate(self._verdicts)
 
     def advance(self, frames: int) -> tuple[Floats, Mask]:
-        """Hear the next `frames` waiting frames. Returns the banks just judged, and the verdicts."""
+        """Hear that many waiting frames. Returns the banks just judged, and the verdicts."""
         samples = self.queue.take(frames)
         self._samples += len(samples)
         self._clipped_samples += int(np.count_nonzero(np.abs(samples) > _FULL_SCALE))
@@ -66,11 +66,9 @@ class Listener:
         self._verdicts.append(is_speech)
         spoken = np.flatnonzero(is_speech)
         self.pause_frames += len(is_speech)
-        levels = banks.max(axis=1)
-        self._noise_level += float(levels @ ~is_speech)
+        self._levels.append(banks.max(axis=1))
         if len(spoken):
             self._speech.append(banks[spoken])
-            self._speech_level += float(levels @ is_speech)
             self.speech_frames += len(spoken)
             self.pause_frames = len(is_speech) - 1 - int(spoken[-1])
         return banks, is_speech
@@ -81,8 +79,22 @@ class Listener:
             return "no_speech"
         if self._clipped_samples > _CLIPPED_SHARE * self._samples:
             return "clipped"
-        if noise_frames := self._judged_frames - self.speech_frames:
-            margin = self._speech_level / self.speech_frames - self._noise_level / noise_frames
-            if margin < _NOISY_BELOW_DB * NATS_PER_DB:
-                return "too_noisy"
+        speech, rest = self._split_levels()
+        if len(rest) and speech.mean() - rest.mean() < _NOISY_BELOW_DB * NATS_PER_DB:
+            return "too_noisy"
         return None
+
+    def mostly_speech(self) -> bool:
+        """Whether most of what is as loud as the speech is speech.
+
+        A gate lets stray frames of a long noise through, and they must not add up to a voice.
+        """
+        if not self.speech_frames:
+            return False
+        speech, rest = self._split_levels()
+        return bool(np.count_nonzero(rest >= np.median(speech)) < len(speech) / 2)
+
+    def _split_levels(self) -> tuple[Floats, Floats]:
+        """Frame levels in the speech, and outside it."""
+        levels, is_speech = np.concatenate(self._levels), self.is_speech
+        return levels[is_speech], levels[~is_speech]

@@ -23,6 +23,11 @@ class SampleQueue:
         """How many whole frames are waiting."""
         return max(0, (self._count - self._overlap) // STEP_SAMPLES)
 
+    @property
+    def held_frames(self) -> int:
+        """About how many more frames are inside the resampler."""
+        return 0 if self._resampler is None else int(self._resampler.delay()) // STEP_SAMPLES + 1
+
     def push(self, samples: Floats, *, last: bool = False) -> None:
         samples = np.array(samples, np.float32)
         if self._resampler is not None:

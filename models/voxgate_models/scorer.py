@@ -1,5 +1,6 @@
 """What the pipeline asks of a scorer. `banks` is always speech only, [frames, bands]."""
 
+import operator
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -32,3 +33,12 @@ class Scorer(Protocol):
 
     def decoy(self, rng: np.random.Generator) -> Arrays:
         """A plausible part that belongs to no enrolled speaker."""
+
+
+def stack(parts: Sequence[Arrays]) -> Arrays:
+    """Parts as one, with a row for each."""
+    return {name: np.array([part[name] for part in parts]) for name in parts[0]}
+
+
+def same_parts(parts: Sequence[Arrays], others: Sequence[Arrays]) -> bool:
+    return len(parts) == len(others) and all(map(operator.is_, parts, others))

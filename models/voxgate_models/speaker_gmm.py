@@ -26,12 +26,8 @@ def fit_speaker(banks: Floats) -> Arrays:
     return vars(fit_mixture(mfccs(banks), COMPONENTS))
 
 
-def stack(parts: Sequence[Arrays]) -> Arrays:
-    return {name: np.stack([part[name] for part in parts]) for name in parts[0]}
-
-
-def _coefficients(parts: Sequence[Arrays]) -> Floats:
-    return Mixture.from_arrays(stack(parts)).coefficients()
+def _coefficients(parts: Arrays) -> Floats:
+    return Mixture.from_arrays(parts).coefficients()
 
 
 class SpeakerGmmScorer:
@@ -40,7 +36,7 @@ class SpeakerGmmScorer:
 
     def __init__(self, cohort: Arrays, selection: Selection, selection_level: float) -> None:
         self._cohort = cohort
-        self._cohort_coefficients = Mixture.from_arrays(cohort).coefficients()
+        self._cohort_coefficients = _coefficients(cohort)
         self._selection = selection, selection_level
 
     def enroll(self, banks: Floats, earlier: Arrays | None = None) -> Arrays:

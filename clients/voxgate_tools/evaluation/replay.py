@@ -117,8 +117,11 @@ class Replay:
             from voxgate_tools.digits.cohort import cohort_pack
 
             return cohort_pack(system.preset, self.protocol)
+        from voxgate_tools.training.paper_cohort import paper_cohort_pack
+
         decoded = self.run("Cohort", self.protocol.cohort, lambda part: partial(decode_batch, part))
-        return system.verifier.with_cohort([clips for _, clips in decoded]).pack
+        cohort = [[samples for samples, _ in clips] for _, clips in decoded]
+        return paper_cohort_pack(system.preset, system.verifier.pack, cohort)
 
     def _confirmed(self, problem: Problem, speech: Iterable[Speech]) -> str:
         """A file that only a cluster's worker cannot read must not pass for a bad recording."""

@@ -1,17 +1,19 @@
 """Development protocols: groups of voices that enroll and speak at simulated sites."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 
 import numpy as np
 
 from voxgate_daemon.scoring.enrollment import ENOUGH_SECONDS
-from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
+from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_models.arrays import FRAMES_PER_SECOND, RATE_HZ, Floats
 from voxgate_tools.training.material import Material, Voice
 from voxgate_tools.training.sites import KINDS, Site
 
+ALL_KINDS = ("clean", *KINDS)
+AS_RECORDED = "as recorded"  # nothing simulated, on either side
 _VOICES_PER_SCENE = 36
 _TESTS_PER_SCENE = 108
 
@@ -35,6 +37,11 @@ class Scene:
     enrolled_here: Sequence[Heard]
     enrolled_elsewhere: Sequence[Heard] = ()
 
+    def among(self, voices: Container[Voice]) -> "Scene":
+        clips = self.tests, self.enrolled_here, self.enrolled_elsewhere
+        kept = ([each for each in heard if each.voice in voices] for heard in clips)
+        return Scene(self.corpus, self.kind, *kept)
+
 
 def _divided(voice: Voice) -> tuple[Sequence[Floats], Sequence[Floats]]:
     """Takes to enroll with, and other takes to test with."""
@@ -57,21 +64,21 @@ def _excerpt(takes: Sequence[Floats], seconds: float, rng: np.random.Generator) 
 
 
 def _enrollments(
-    system: FreeSpeechSystem, voices: Sequence[Voice], site: Site, rng: np.random.Generator
+    front_end: FrontEnd, voices: Sequence[Voice], site: Site, rng: np.random.Generator
 ) -> list[Heard]:
     heard = []
     for voice in voices:
-        samples = _excerpt(_divided(voice)[0], rng.uniform(8, 24), rng)
-        heard.append(Heard(voice, system.speech(site.record(samples, rng))))
+        samples = _excerpt(_divided(voice)[0], rng.uniform(8, 26), rng)
+        heard.append(Heard(voice, front_end.speech(site.record(samples, rng))))
     return [each for each in heard if len(each.banks) >= ENOUGH_SECONDS * FRAMES_PER_SECOND]
 
 
 def _tests(
-    system: FreeSpeechSystem, voices: Sequence[Voice], site: Site, rng: np.random.Generator
+    front_end: FrontEnd, voices: Sequence[Voice], site: Site, rng: np.random.Generator
 ) -> Iterator[Heard]:
     for voice in islice(cycle(voices), _TESTS_PER_SCENE):
         seconds = np.exp(rng.uniform(np.log(1.3), np.log(11)))
-        stream = system.stream(RATE_HZ)
+        stream = front_end.stream(RATE_HZ)
         listener = stream.listener
         listener.queue.push(site.record(_excerpt(_divided(voice)[1], seconds, rng), rng))
         looks = [listener.speech_frames for look in stream.looks() if look.scorable]
@@ -87,7 +94,7 @@ def _cast(voices: Sequence[Voice], rng: np.random.Generator) -> list[Voice]:
     return [voices[i] for i in rng.choice(len(voices), count, replace=False, p=odds / odds.sum())]
 
 
-def scene_plan(material: Material, rounds: int, kinds: Sequence[str]) -> list[tuple[str, str]]:
+def scene_plan(material: Material, rounds: float, kinds: Sequence[str]) -> list[tuple[str, str]]:
     """Each corpus at each kind of site, `rounds` times over; corpora of few voices less often."""
     plan = []
     for corpus in sorted({voice.corpus for voice in material.voices}):
@@ -98,18 +105,13 @@ def scene_plan(material: Material, rounds: int, kinds: Sequence[str]) -> list[tu
 
 
 def play_scene(
-    system: FreeSpeechSystem, material: Material, corpus: str, kind: str, rng: np.random.Generator
+    front_end: FrontEnd, material: Material, corpus: str, kind: str, rng: np.random.Generator
 ) -> Scene:
     voices = _cast([voice for voice in material.voices if voice.corpus == corpus], rng)
-    site = material.site(rng, kind)
+    site = Site() if kind == AS_RECORDED else material.site(rng, kind)
+    tests = list(_tests(front_end, voices, site, rng))
+    here = _enrollments(front_end, voices, site, rng)
+    if kind == AS_RECORDED:
+        return Scene(corpus, kind, tests, here)
     elsewhere = material.site(rng, "clean" if kind != "clean" and rng.random() < 0.7 else None)
-    return Scene(
-        corpus,
-        kind,
-        list(_tests(system, voices, site, rng)),
-        _enrollments(system, voices, site, rng),
-        _enrollments(system, voices, elsewhere, rng),
-    )
-
-
-ALL_KINDS = ("clean", *KINDS)
+    return Scene(corpus, kind, tests, here, _enrollments(front_end, voices, elsewhere, rng))

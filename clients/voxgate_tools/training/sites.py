@@ -96,4 +96,6 @@ def draw_site(
         band = _band(rng, rng.uniform(150, 400), rng.uniform(3100, 3700))
     elif kind == "8 kHz":
         band = _band(rng, 0, rng.uniform(3600, 3950))
+    elif rng.random() < 0.2:  # a codec's cut-off
+        band = _band(rng, 0, rng.uniform(5000, 7800))
     return Site(kind, response, noise, snr_db, band)

@@ -17,7 +17,8 @@ from voxgate_tools.training.material import Material
 from voxgate_tools.training.sites import colored_noise, random_curve
 
 _SCENE_SAMPLES = 4 * RATE_HZ
-_KEPT_SHARE = 0.2  # neighbouring frames teach the same thing
+_KEPT_SHARE = 0.15  # neighbouring frames teach the same thing
+_ROUNDS = 3
 
 
 def _spoken(clean: Floats) -> Mask:
@@ -95,21 +96,29 @@ def _scenes(
             ceiling = np.abs(samples).max() * rng.uniform(0.1, 0.6)
             samples = samples.clip(-ceiling, ceiling)
         features = VoiceFeatures().push(KALDI_BANKS(samples))[VoiceFeatures.DELAY_FRAMES :]
-        kept = rng.random(len(features)) < _KEPT_SHARE
-        yield features[kept], labels[: len(features)][kept]
+        yield features, labels[: len(features)]
 
 
 def train_voice_gate(material: Material, rng: np.random.Generator, scenes: int) -> Arrays:
-    features, labels = map(np.concatenate, zip(*_scenes(material, rng, scenes), strict=True))
+    """In rounds. Each adds new scenes, and all the other sounds that were taken for speech."""
     network = MLPClassifier(
-        (128, 64), batch_size=512, max_iter=6, alpha=0.01, random_state=rng.integers(2**31).item()
+        (128, 64),
+        batch_size=512,
+        alpha=0.01,
+        warm_start=True,
+        random_state=rng.integers(2**31).item(),
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network.fit(features, labels)
-        # A new fit restarts the optimizer, here with small steps to settle.
-        network.set_params(warm_start=True, learning_rate_init=1e-4, max_iter=2).fit(
-            features, labels
-        )
+    examples = []
+    for round_number in range(_ROUNDS):
+        for features, labels in _scenes(material, rng, scenes // _ROUNDS):
+            kept = rng.random(len(features)) < _KEPT_SHARE
+            if round_number and not labels.any():
+                kept |= network.predict_proba(features)[:, 1] > 0.2
+            examples.append((features[kept], labels[kept]))
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            table = [np.concatenate(column) for column in zip(*examples, strict=True)]
+            network.set_params(learning_rate_init=1e-3, max_iter=3).fit(*table)
+            network.set_params(learning_rate_init=1e-4, max_iter=1).fit(*table)
     layers = {f"weights{n}": weights for n, weights in enumerate(network.coefs_)}
     layers |= {f"bias{n}": bias for n, bias in enumerate(network.intercepts_)}
     # Weight decay leaves subnormal numbers, which are slow to multiply by.

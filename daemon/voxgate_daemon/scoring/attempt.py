@@ -73,7 +73,8 @@ class Attempt:
     @property
     def wanted_seconds(self) -> float:
         """Less new audio than this changes nothing, so a caller may hold it back."""
-        return max(0, self._stream.wanted_frames - 1) / FRAMES_PER_SECOND
+        frames = self._stream.wanted_frames - self._stream.listener.queue.held_frames - 1
+        return max(0, frames) / FRAMES_PER_SECOND
 
     def feed(self, samples: Floats) -> list[Running]:
         """Take more audio. Returns the score at each look that it brought about."""

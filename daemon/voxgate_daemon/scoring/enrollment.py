@@ -1,5 +1,6 @@
 """Enrollment from free speech: gather clips, say what is wrong with them, make a voiceprint."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from voxgate.errors import VoxgateError
@@ -13,19 +14,15 @@ WANTED_SECONDS = 15
 # More adds nothing to a voiceprint, so it is not kept, and memory and work stay bounded.
 MOST_SECONDS = 180
 _BLOCK_FRAMES = 25
-# Over minutes of noise a gate lets stray frames through. Speech comes much denser than that.
-_LEAST_SPEECH_SHARE = 0.04
 
 
-class FreeSpeechEnrollment:
-    def __init__(
-        self,
-        listen: Callable[[int], Listener],
-        build: Callable[[Sequence[Floats]], Voiceprint],
-    ) -> None:
-        self.clips: list[Floats] = []
+class SpeechClips:
+    """The speech of each clip so far."""
+
+    def __init__(self, listen: Callable[[int], Listener], enough_seconds: float) -> None:
+        self.kept: list[Floats] = []
         self._listen = listen
-        self._build = build
+        self._enough_seconds = enough_seconds
         self._listener: Listener | None = None
         self._kept_frames = 0
         self._problem: str | None = "no_speech"
@@ -45,8 +42,8 @@ class FreeSpeechEnrollment:
     def progress(self) -> EnrollmentProgress:
         seconds = self._speech_seconds()
         return EnrollmentProgress(
-            percent=min(100, int(100 * seconds / WANTED_SECONDS)),
-            enough=seconds >= ENOUGH_SECONDS,
+            percent=min(100, int(100 * seconds / max(WANTED_SECONDS, self._enough_seconds))),
+            enough=seconds >= self._enough_seconds,
             speech_seconds=seconds,
             problem=self._listener.problem() if self._listener else self._problem,
         )
@@ -57,26 +54,12 @@ class FreeSpeechEnrollment:
             self._hear(listener, 1)
             listener.drain()
             self._listener, self._problem = None, listener.problem()
-            if listener.speech_frames > _LEAST_SPEECH_SHARE * listener.audio_frames:
-                self.clips.append(listener.speech)
+            if listener.mostly_speech():
+                self.kept.append(listener.speech)
                 self._kept_frames += listener.speech_frames
             else:
                 self._problem = "no_speech"
         return self.progress()
-
-    def finish(self) -> Voiceprint:
-        progress = self.end_clip()
-        if not self.clips:
-            raise VoxgateError(
-                "no_speech", "no speech was heard; check the recording or the microphone"
-            )
-        if not progress.enough:
-            raise VoxgateError(
-                "too_short",
-                f"only {progress.speech_seconds - 0.049:.1f} s of speech, {ENOUGH_SECONDS} s needed;"
-                " record more or move closer to the microphone",
-            )
-        return self._build(self.clips)
 
     def _hear(self, listener: Listener, down_to_frames: int) -> None:
         while listener.queue.frames >= down_to_frames and self._speech_seconds() < MOST_SECONDS:
@@ -85,3 +68,29 @@ class FreeSpeechEnrollment:
     def _speech_seconds(self) -> float:
         current = self._listener.speech_frames if self._listener else 0
         return (self._kept_frames + current) / FRAMES_PER_SECOND
+
+
+class FreeSpeechEnrollment(SpeechClips):
+    def __init__(
+        self,
+        listen: Callable[[int], Listener],
+        enough_seconds: float,
+        build: Callable[[Sequence[Floats]], Voiceprint],
+    ) -> None:
+        super().__init__(listen, enough_seconds)
+        self._build = build
+
+    def finish(self) -> Voiceprint:
+        progress = self.end_clip()
+        if not self.kept:
+            raise VoxgateError(
+                "no_speech", "no clear speech was heard; check the recording or the microphone"
+            )
+        if not progress.enough:
+            heard = math.floor(progress.speech_seconds * 10) / 10
+            raise VoxgateError(
+                "too_short",
+                f"only {heard:g} s of speech, {self._enough_seconds:g} s needed;"
+                " record more or move closer to the microphone",
+            )
+        return self._build(self.kept)

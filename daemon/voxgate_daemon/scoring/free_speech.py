@@ -5,20 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxgate.errors import VoxgateError
-from voxgate_daemon.scoring.enrollment import FreeSpeechEnrollment
+from voxgate_daemon.scoring.enrollment import ENOUGH_SECONDS, FreeSpeechEnrollment
+from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_daemon.scoring.looks import FreeSpeechStream
+from voxgate_daemon.scoring.one_speaker import weakest_likeness
+from voxgate_daemon.scoring.policy import calibration_in
 from voxgate_daemon.scoring.preset import Preset
-from voxgate_daemon.scoring.scorers import build_scorers, listen
-from voxgate_daemon.scoring.system import Clip, Stream
-from voxgate_models.arrays import RATE_HZ, Floats
+from voxgate_daemon.scoring.scorers import build_scorers
+from voxgate_daemon.scoring.system import Stream
+from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.calibration import Evidence
-from voxgate_models.embedding import EmbeddingScorer, EmbeddingTally
-from voxgate_models.frames import KALDI_BANKS
+from voxgate_models.embedding import Embedder, EmbeddingScorer, EmbeddingTally
 from voxgate_models.listener import Listener
-from voxgate_models.network import Network
 from voxgate_models.pack import Pack
 from voxgate_models.scorer import Scorer
-from voxgate_models.speaker_gmm import PAPER_BANKS, SpeakerGmmScorer, fit_speaker, stack
+from voxgate_models.speaker_gmm import SpeakerGmmScorer
 from voxgate_models.voiceprint import Part, Voiceprint
 
 _CALIBRATED_SETTINGS = (
@@ -33,22 +34,31 @@ _CALIBRATED_SETTINGS = (
 )
 
 
-class FreeSpeechJudge:
-    def __init__(self, scorers: Sequence[Scorer], listener: Listener) -> None:
-        self.tallies = {scorer.name: scorer.tally() for scorer in scorers}
-        self._listener = listener
+class Tallies:
+    """Every scorer's running state for one stream."""
 
-    def evidence(self, voiceprints: Sequence[Voiceprint]) -> Evidence:
-        speech = self._listener.speech
+    def __init__(self, scorers: Sequence[Scorer]) -> None:
+        self.by_name = {scorer.name: scorer.tally() for scorer in scorers}
+
+    def evidence(self, speech: Floats, voiceprints: Sequence[Voiceprint]) -> Evidence:
         return Evidence.joined(
             [
                 tally.evidence(speech, [each.parts[name].arrays for each in voiceprints])
-                for name, tally in self.tallies.items()
+                for name, tally in self.by_name.items()
             ]
         )
 
+
+class FreeSpeechJudge:
+    def __init__(self, scorers: Sequence[Scorer], listener: Listener) -> None:
+        self.tallies = Tallies(scorers)
+        self._listener = listener
+
+    def evidence(self, voiceprints: Sequence[Voiceprint]) -> Evidence:
+        return self.tallies.evidence(self._listener.speech, voiceprints)
+
     def index_vector(self) -> Floats | None:
-        tally = self.tallies.get(EmbeddingScorer.name)
+        tally = self.tallies.by_name.get(EmbeddingScorer.name)
         if not isinstance(tally, EmbeddingTally):
             return None
         return tally.index_vector(self._listener.speech)
@@ -57,47 +67,44 @@ class FreeSpeechJudge:
 class FreeSpeechSystem:
     vocabulary: tuple[str, ...] = ()
 
-    def __init__(self, preset: Preset, pack: Pack, network: Network | None) -> None:
+    def __init__(self, preset: Preset, pack: Pack, network: Embedder | None) -> None:
         self._preset = preset
         self._pack = pack
+        self._front_end = FrontEnd(preset, pack)
+        self.front_end = repr(self._front_end.filter_bank)
         self.scorers = build_scorers(preset, pack, network)
         self.extractors = {scorer.name: scorer.extractor for scorer in self.scorers}
-        paper = SpeakerGmmScorer.name in self.extractors
-        self._filter_bank = PAPER_BANKS if paper else KALDI_BANKS
-        self.front_end = repr(self._filter_bank)
         self.recipe = " ".join(
             [f"{name}:{extractor}" for name, extractor in self.extractors.items()]
             + [f"{name}={getattr(preset, name)}" for name in _CALIBRATED_SETTINGS]
+            + [f"min_enroll_seconds={min(preset.min_enroll_seconds, ENOUGH_SECONDS):g}"]
         )
+        self.calibration = calibration_in(pack, self.recipe)
 
     def stream(self, rate_hz: int, prompt: tuple[str, ...] = ()) -> FreeSpeechStream:
-        return FreeSpeechStream(self._listen(rate_hz), self._preset)
+        return self._front_end.stream(rate_hz)
 
     def judge(self, stream: Stream) -> FreeSpeechJudge:
         return FreeSpeechJudge(self.scorers, stream.listener)
 
     def enrollment(self, earlier: Voiceprint | None = None) -> FreeSpeechEnrollment:
-        return FreeSpeechEnrollment(self._listen, lambda clips: self.voiceprint(clips, earlier))
+        def build(clips: Sequence[Floats]) -> Voiceprint:
+            voiceprint = self.voiceprint(np.concatenate(clips), earlier)
+            self._check_one_speaker(clips, earlier)
+            return voiceprint
 
-    def speech(self, samples: Floats) -> Floats:
-        """The banks that enrollment would keep of a 16 kHz clip."""
-        enrollment = self.enrollment()
-        enrollment.begin_clip(RATE_HZ)
-        enrollment.feed(samples)
-        enrollment.end_clip()
-        return np.concatenate([np.empty((0, self._filter_bank.bands), "f4"), *enrollment.clips])
+        # Speech that is added to a voiceprint need not be enough for one by itself.
+        enough_seconds = self._preset.min_enroll_seconds / (2 if earlier else 1)
+        return FreeSpeechEnrollment(self._front_end.listen, enough_seconds, build)
 
-    def voiceprint(self, clips: Sequence[Floats], earlier: Voiceprint | None = None) -> Voiceprint:
-        speech = np.concatenate(clips)
-        parts = {}
-        for scorer in self.scorers:
+    def voiceprint(self, speech: Floats, earlier: Voiceprint | None = None) -> Voiceprint:
+        def enrolled(scorer: Scorer) -> Arrays:
             try:
-                arrays = scorer.enroll(
-                    speech, earlier.parts[scorer.name].arrays if earlier else None
-                )
+                return scorer.enroll(speech, earlier.parts[scorer.name].arrays if earlier else None)
             except ValueError as error:
                 raise VoxgateError("cannot_add", str(error)) from error
-            parts[scorer.name] = Part(scorer.extractor, arrays)
+
+        parts = {each.name: Part(each.extractor, enrolled(each)) for each in self.scorers}
         return Voiceprint(parts, self._pack.id)
 
     def decoy(self, rng: np.random.Generator) -> Voiceprint:
@@ -110,12 +117,25 @@ class FreeSpeechSystem:
                 return scorer.index_vector(voiceprint.parts[scorer.name].arrays)
         return None
 
-    def with_cohort(self, cohort: Sequence[Sequence[Clip]]) -> Pack:
-        speakers = [np.concatenate([self.speech(clip) for clip, _ in clips]) for clips in cohort]
-        models = [fit_speaker(speech) for speech in speakers if len(speech) >= 100]
-        if len(models) < 2:
-            raise VoxgateError("too_little_data", "a cohort needs two speakers with 1 s of speech")
-        return self._pack.updated(Pack({"cohort/speaker-gmm": stack(models)}))
+    def _check_one_speaker(self, clips: Sequence[Floats], earlier: Voiceprint | None) -> None:
+        calibration = self.calibration
+        # The paper's models cannot be trained on pieces as short as the check needs.
+        if calibration is None or SpeakerGmmScorer.name in self.extractors:
+            return
 
-    def _listen(self, rate_hz: int) -> Listener:
-        return listen(self._preset, self._pack, rate_hz, self._filter_bank)
+        def scores(speech: Floats, voiceprints: Sequence[Voiceprint]) -> Floats:
+            return calibration.fusion(Tallies(self.scorers).evidence(speech, voiceprints))
+
+        def ratios(pieces: Sequence[Floats]) -> Floats:
+            voiceprints = [self.voiceprint(piece) for piece in pieces]
+            return np.stack([scores(piece, voiceprints) for piece in pieces])
+
+        if earlier and scores(np.concatenate(clips), [earlier])[0] <= 0:
+            raise VoxgateError(
+                "mixed_speakers", "this does not sound like the speaker who is already enrolled"
+            )
+        if weakest_likeness(clips, ratios) <= calibration.reject_at:
+            raise VoxgateError(
+                "mixed_speakers",
+                "the speech sounds like more than one person; enroll with clips of one speaker",
+            )

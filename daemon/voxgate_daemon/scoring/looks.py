@@ -88,5 +88,6 @@ class FreeSpeechStream:
 
     def _look(self, final: bool) -> Look:
         frames = self.listener.speech_frames
-        problem = self.listener.problem() or ("too_short" if frames < self._most / 3 else None)
+        too_short = "too_short" if frames < self._most / 3 else None
+        problem = (self.listener.problem() or too_short) if final else None
         return Look(final, scorable=frames >= self._least, problem=problem)

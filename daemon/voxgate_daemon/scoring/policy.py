@@ -9,6 +9,7 @@ import numpy as np
 from voxgate_daemon.scoring.system import Look, System
 from voxgate_models.arrays import Floats
 from voxgate_models.calibration import Calibration, Evidence
+from voxgate_models.pack import Pack
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,15 @@ class Policy:
 
 
 UNCALIBRATED = Policy(accept_at=math.inf, reject_at=-math.inf)
+
+
+def calibration_in(pack: Pack, recipe: str) -> Calibration | None:
+    arrays = pack.sections.get(f"calibration/{recipe}")
+    return Calibration.from_arrays(arrays) if arrays else None
+
+
+def with_calibration(pack: Pack, recipe: str, calibration: Calibration) -> Pack:
+    return pack.updated(Pack({f"calibration/{recipe}": calibration.to_arrays()}))
 
 
 @dataclass(frozen=True, eq=False)

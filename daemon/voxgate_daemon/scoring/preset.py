@@ -28,6 +28,7 @@ class Preset(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     selection_level: Annotated[float, Meta(ge=-5, le=5)] = 0.0
 
     # Seconds of speech.
+    min_enroll_seconds: Annotated[float, Meta(ge=1, le=60)] = 4.0
     min_speech_seconds: _Seconds = 0.5
     first_look_seconds: _Seconds = 1.2
     look_growth: Annotated[float, Meta(ge=1.05, le=10)] = 1.7

@@ -2,13 +2,13 @@
 
 from voxgate.errors import VoxgateError
 from voxgate_daemon.scoring.preset import Preset
-from voxgate_models.adapted_gmm import AdaptedGmmScorer
+from voxgate_models.acoustics import AcousticsScorer
+from voxgate_models.adapted_gmm import BANDS, AdaptedGmmScorer
 from voxgate_models.arrays import Arrays
-from voxgate_models.embedding import EmbeddingScorer
+from voxgate_models.embedding import Embedder, EmbeddingScorer
 from voxgate_models.frames import KALDI_BANKS, FilterBank
 from voxgate_models.gate import EnergyGate, OpenGate, VoiceGate
 from voxgate_models.listener import Listener
-from voxgate_models.network import Network
 from voxgate_models.pack import Pack
 from voxgate_models.scorer import Scorer
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
@@ -28,20 +28,22 @@ def listen(
     return Listener(rate_hz, filter_bank, EnergyGate() if preset.gate == "energy" else OpenGate())
 
 
-def build_scorer(name: str, preset: Preset, pack: Pack, network: Network | None) -> Scorer:
+def build_scorer(name: str, preset: Preset, pack: Pack, network: Embedder | None) -> Scorer:
     selection = preset.selection, preset.selection_level
     match name:
         case SpeakerGmmScorer.name:
             return SpeakerGmmScorer(section(pack, "cohort/speaker-gmm"), *selection)
-        case AdaptedGmmScorer.name:
-            cohort = section(pack, "cohort/adapted-gmm")
-            return AdaptedGmmScorer(section(pack, "background"), cohort, *selection)
+        case AcousticsScorer.name:
+            return AcousticsScorer()
+        case _ if name in BANDS:
+            arrays = section(pack, f"background/{name}"), section(pack, f"cohort/{name}")
+            return AdaptedGmmScorer(name, *arrays, *selection)
         case EmbeddingScorer.name if network:
             return EmbeddingScorer(network, pack.sections.get(f"backend/{network.extractor}"))
     raise VoxgateError("bad_setting", f"there is no scorer {name!r}")
 
 
-def build_scorers(preset: Preset, pack: Pack, network: Network | None) -> list[Scorer]:
+def build_scorers(preset: Preset, pack: Pack, network: Embedder | None) -> list[Scorer]:
     if SpeakerGmmScorer.name in preset.scorers and (preset.gate == "voice" or preset.scorers[1:]):
         raise VoxgateError(
             "bad_setting", "the paper's scorer runs alone, with gate=energy or gate=none"

@@ -10,7 +10,6 @@ from voxgate.errors import VoxgateError
 from voxgate_models.arrays import Floats
 from voxgate_models.calibration import Evidence
 from voxgate_models.listener import Listener
-from voxgate_models.pack import Pack
 from voxgate_models.resampling import HIGHEST_RATE_HZ, LOWEST_RATE_HZ
 from voxgate_models.voiceprint import Voiceprint
 
@@ -105,9 +104,6 @@ class System(Protocol):
     def decoy(self, rng: np.random.Generator) -> Voiceprint: ...
 
     def index_vector(self, voiceprint: Voiceprint) -> Floats | None: ...
-
-    def with_cohort(self, cohort: Sequence[Sequence[Clip]]) -> Pack:
-        """Its pack, with these speakers as the cohort."""
 
 
 def check_rate(rate_hz: int) -> None:

@@ -47,13 +47,16 @@ class Trials(Attempt):
 
     def finish(self) -> Verdict:
         if not self.verdict:
+            reason = "bad_audio"
             if self._spoiled:
                 self._note([math.nan] * len(self._voiceprints), Look(final=True))
             else:
                 self._stream.listener.queue.flush()
                 self._weigh_looks()
-                self._scores = self._score(self._stream.finish())
-            self._conclude("undecided", "inconclusive")
+                look = self._stream.finish()
+                self._scores = self._score(look)
+                reason = "inconclusive" if look.scorable else look.problem or "too_short"
+            self._conclude("undecided", reason)
         return super().finish()
 
     def results(self) -> list[Trial]:
@@ -66,7 +69,7 @@ class Trials(Attempt):
     def frame_scores(self) -> tuple[Ints, Floats]:
         """The paper's scorer only: each speech frame's number, and its scores [frames, models]."""
         assert isinstance(self._judge, FreeSpeechJudge)
-        tally, listener = self._judge.tallies[SpeakerGmmScorer.name], self._stream.listener
+        tally, listener = self._judge.tallies.by_name[SpeakerGmmScorer.name], self._stream.listener
         assert isinstance(tally, SpeakerGmmTally)
         parts = [each.parts[SpeakerGmmScorer.name].arrays for each in self._voiceprints]
         scores = tally.buffer.update(listener.speech, parts)

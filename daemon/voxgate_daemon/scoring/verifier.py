@@ -11,12 +11,11 @@ import numpy as np
 from voxgate.errors import VoxgateError
 from voxgate_daemon.scoring import attempt
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
-from voxgate_daemon.scoring.policy import CalibratedSystem
+from voxgate_daemon.scoring.policy import CalibratedSystem, calibration_in
 from voxgate_daemon.scoring.preset import Preset
-from voxgate_daemon.scoring.system import Clip, Enrollment, Stream, System, check_rate
+from voxgate_daemon.scoring.system import Enrollment, Stream, System, check_rate
 from voxgate_daemon.scoring.trials import Trials
 from voxgate_models.arrays import Floats
-from voxgate_models.calibration import Calibration
 from voxgate_models.embedding import EmbeddingScorer
 from voxgate_models.network import Network
 from voxgate_models.pack import Pack, shipped_pack
@@ -82,10 +81,6 @@ class Verifier:
     def calibrated(self) -> bool:
         """Whether it can decide at all. Other settings or another network need calibrating."""
         return self.scoring.calibration is not None
-
-    def with_cohort(self, cohort: Sequence[Sequence[Clip]]) -> "Verifier":
-        pack = self.scoring.system.with_cohort(cohort)
-        return Verifier(self.preset, pack, self._network, self._kept_pack)
 
     def enrollment(self, earlier: Voiceprint | None = None) -> Enrollment:
         scoring = self._scoring_for(earlier) if earlier else self.scoring
@@ -171,8 +166,7 @@ class Verifier:
     def _scoring_on(self, pack: Pack, neural: bool) -> CalibratedSystem:
         if (pack.id, neural) not in self._scorings:
             system = build_system(self.preset, pack, self._network if neural else None)
-            arrays = pack.sections.get(f"calibration/{system.recipe}")
-            calibration = Calibration.from_arrays(arrays) if arrays else None
+            calibration = calibration_in(pack, system.recipe)
             scoring = CalibratedSystem(system, calibration, self.preset.target_far)
             self._scorings.setdefault((pack.id, neural), scoring)
         return self._scorings[pack.id, neural]

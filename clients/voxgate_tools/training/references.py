@@ -1,0 +1,108 @@
+"""What each scorer measures a voice against, fitted on development scenes."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from voxgate.errors import VoxgateError
+from voxgate_models import adapted_gmm, speaker_gmm
+from voxgate_models.arrays import Arrays
+from voxgate_models.backend import fit_backend
+from voxgate_models.embedding import Embedder, EmbeddingScorer
+from voxgate_models.gmm import Mixture, fit_mixture
+from voxgate_models.pack import Pack
+from voxgate_models.scorer import stack
+from voxgate_tools.training.scenes import Heard, Scene
+
+_BACKGROUND_FRAMES = 150_000
+_ADAPTED_COHORT = 24
+_PAPER_COHORT = 35
+_DECOY_VOICES = 200
+
+
+def _enrollments(scenes: Sequence[Scene]) -> list[Heard]:
+    heard = [each for s in scenes for each in (*s.enrolled_here, *s.enrolled_elsewhere)]
+    if len({each.voice for each in heard}) < 3:
+        raise VoxgateError(
+            "too_little_data", "at least 6 speakers need 4 s of speech to enroll, and more to test"
+        )
+    return heard
+
+
+def _one_each(heard: Sequence[Heard], most: int, rng: np.random.Generator) -> list[Heard]:
+    """One random recording of each of some random voices."""
+    chosen = {heard[index].voice: heard[index] for index in rng.permutation(len(heard))}
+    return list(chosen.values())[:most]
+
+
+def _speaker_numbers(heard: Sequence[Heard]) -> list[int]:
+    numbers: dict[object, int] = {}
+    return [numbers.setdefault(each.voice, len(numbers)) for each in heard]
+
+
+def backgrounds(scenes: Sequence[Scene], rng: np.random.Generator, effort: float) -> Pack:
+    """The background models. They are extractors: voiceprints depend on them."""
+    heard = _enrollments(scenes)
+    step = max(1, round(sum(len(each.banks) for each in heard) / (_BACKGROUND_FRAMES * effort)))
+    banks = np.concatenate([each.banks[::step] for each in heard])
+    seed = rng.integers(2**31).item()
+    return Pack(
+        {
+            f"background/{name}": vars(
+                fit_mixture(band.features(banks), adapted_gmm.COMPONENTS, seed, 25)
+            )
+            for name, band in adapted_gmm.BANDS.items()
+        }
+    )
+
+
+def adapted_cohorts(
+    pack: Pack, scenes: Sequence[Scene], rng: np.random.Generator, *, keep_sites: bool = False
+) -> Pack:
+    """`pack` with a cohort for each band and, unless they are kept, the sites' directions."""
+    heard = _enrollments(scenes)
+    cohort = _one_each(heard, _ADAPTED_COHORT, rng)
+    sections: dict[str, Arrays] = {}
+    for name, band in adapted_gmm.BANDS.items():
+        background = Mixture.from_arrays(pack.sections[f"background/{name}"])
+        parts = {each: adapted_gmm.statistics(band, background, each.banks) for each in heard}
+        if keep_sites:
+            directions = pack.sections[f"cohort/{name}"]["site directions"]
+        else:
+            speakers = np.array(_speaker_numbers(heard))
+            directions = adapted_gmm.fit_site_directions(
+                background, stack([*parts.values()]), speakers
+            )
+        members = stack([parts[each] for each in cohort])
+        sections[f"cohort/{name}"] = {"site directions": directions, **members}
+    return pack.updated(Pack(sections))
+
+
+def paper_cohort(pack: Pack, scenes: Sequence[Scene], rng: np.random.Generator) -> Pack:
+    members = _one_each(_enrollments(scenes), _PAPER_COHORT, rng)
+    models = stack([speaker_gmm.fit_speaker(each.banks) for each in members])
+    return pack.updated(Pack({"cohort/speaker-gmm": models}))
+
+
+def backend(
+    pack: Pack, scenes: Sequence[Scene], network: Embedder, rng: np.random.Generator
+) -> Pack:
+    """`pack` with a backend for this network, in which every corpus counts alike."""
+    scorer = EmbeddingScorer(network, None)
+    sites = [
+        clips for s in scenes for clips in ([*s.tests, *s.enrolled_here], s.enrolled_elsewhere)
+    ]
+    heard = [each for clips in sites for each in clips]
+    parts = {each: scorer.enroll(each.banks) for each in heard}
+    sizes = Counter(each.voice.corpus for each in heard)
+    fitted = fit_backend(
+        stack([*parts.values()]),
+        np.array(_speaker_numbers(heard)),
+        np.repeat(np.arange(len(sites)), [len(clips) for clips in sites]),
+        np.array([1 / sizes[each.voice.corpus] for each in heard]),
+    )
+    usual = [each for s in scenes if s.kind in ("clean", "microphone") for each in s.enrolled_here]
+    decoys = stack([parts[e] for e in _one_each(usual or _enrollments(scenes), _DECOY_VOICES, rng)])
+    section = vars(fitted) | {f"decoy {name}": rows.astype("f2") for name, rows in decoys.items()}
+    return pack.updated(Pack({f"backend/{network.extractor}": section}))
