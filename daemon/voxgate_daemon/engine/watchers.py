@@ -13,7 +13,7 @@ from voxgate.errors import VoxgateError
 from voxgate.messages import FRESH_SECONDS, HOLD_SECONDS, Event
 from voxgate_daemon.engine.callers import Caller, Peer
 from voxgate_daemon.engine.context import Context
-from voxgate_daemon.store.audit import DECISIONS
+from voxgate_daemon.store.audit import DECISIONS, PAGE_ROWS
 
 MOST_WATCHERS = 2000
 
@@ -61,8 +61,12 @@ class Watchers:
 
     def publish(self) -> None:
         """Pass on what has been recorded since the last call, by this daemon or another."""
-        if not (events := self._audit.after(self._published)):
-            return
+        while events := self._audit.after(self._published):
+            self._pass_on(events)
+            if len(events) < PAGE_ROWS:
+                return
+
+    def _pass_on(self, events: list[Event]) -> None:
         self._published = events[-1].number
         self._context.output.published += self._view(Caller(), events, past=False)
         for peer, held in list(self.held.items()):

@@ -30,7 +30,7 @@ _AFTER = (
 _CHANGES = sa.select(events.c.name).where(
     events.c.kind.in_(SPEAKER_CHANGES), events.c.number > sa.bindparam("after")
 )
-_PAGE = 500
+PAGE_ROWS = 500
 _RECENT_ROWS = 20_000
 
 
@@ -47,8 +47,8 @@ class Audit:
     def latest(self) -> int:
         return int(self._database.first(_LATEST)[0])
 
-    def after(self, number: int, limit: int = _PAGE) -> list[Event]:
-        return _events(self._database.run(_AFTER, after=number, limit=limit))
+    def after(self, number: int) -> list[Event]:
+        return _events(self._database.run(_AFTER, after=number, limit=PAGE_ROWS))
 
     def speakers_changed_after(self, number: int) -> set[str]:
         return {row[0] for row in self._database.run(_CHANGES, after=number)}
@@ -77,7 +77,7 @@ class Audit:
             query = query.where(events.c.time >= since)
         if until is not None:
             query = query.where(events.c.time < until)
-        while page := _events(self._database.run(query, after=after, limit=_PAGE)):
+        while page := _events(self._database.run(query, after=after, limit=PAGE_ROWS)):
             yield from page
             after = page[-1].number
 

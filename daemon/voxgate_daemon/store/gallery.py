@@ -47,8 +47,8 @@ class StoredGallery:
 
     def candidates(self, vector: Floats | None, limit: int) -> Mapping[str, Voiceprint]:
         if (self.count() if vector is None else len(self._unindexed)) > MAX_UNINDEXED:
-            message = f"without the neural model, identification handles {MAX_UNINDEXED} speakers"
-            raise VoxgateError("too_many_speakers", f"{message}; verify a claimed name instead")
+            message = f"over {MAX_UNINDEXED} speakers were enrolled without the neural model"
+            raise VoxgateError("too_many_speakers", f"{message}, too many to identify")
         indexed = (
             self._shortlist.names if vector is None else self._shortlist.nearest(vector, limit)
         )
