@@ -1,4 +1,7 @@
-"""A real Mosquitto on loopback. For its fixture, set `pytest_plugins = ["brokers"]`."""
+"""A real Mosquitto on loopback. For its fixture, set `pytest_plugins = ["brokers"]`.
+
+PYTEST_DONT_REWRITE: tests also import it, before pytest could.
+"""
 
 import getpass
 import queue

@@ -22,6 +22,7 @@ from voxgate_tools.listening import decide_live
 
 T = TypeVar("T")
 IDLE_SECONDS = 10
+TIME_TO_READ_SECONDS = 4
 
 
 class Request(msgspec.Struct, forbid_unknown_fields=True):
@@ -41,7 +42,8 @@ class Browser:
     def __init__(self, socket: web.WebSocketResponse) -> None:
         self._socket = socket
         self._loop = asyncio.get_running_loop()
-        self._shown: Progress | None = None
+        self._shown: object = None
+        self._seconds_since_prompt = 0.0
         self.rate_hz = 0
 
     def request(self) -> Request:
@@ -59,21 +61,26 @@ class Browser:
         return nullcontext(Audio("the browser's microphone", self.rate_hz, self._chunks()))
 
     def prompt(self, words: Words) -> None:
+        self._seconds_since_prompt = 0.0
         self.tell("prompt", words=words)
 
     def heard(self, chunk: Samples) -> None:
-        """The page has its own level meter."""
+        self._seconds_since_prompt += len(chunk) / self.rate_hz
 
     def running(self, look: Running) -> None:
         self.tell("look", look=look)
 
     def progress(self, progress: Progress) -> None:
-        if progress != self._shown:
-            self._shown = progress
-            # The bar shows a lack of speech, and wrong words get a remark.
-            shown_elsewhere = progress.problem in ("too_short", "wrong_words")
-            advice = explain(progress.problem) if progress.problem and not shown_elsewhere else None
-            self.tell("progress", percent=progress.percent, enough=progress.enough, advice=advice)
+        # The bar shows a lack of speech, and wrong words get a remark.
+        unsaid = {"too_short", "wrong_words"}
+        if self._seconds_since_prompt < TIME_TO_READ_SECONDS:
+            unsaid.add("no_speech")
+        problem = progress.problem
+        advice = explain(problem) if problem and problem not in unsaid else None
+        state = {"percent": progress.percent, "enough": progress.enough, "advice": advice}
+        if state != self._shown:
+            self._shown = state
+            self.tell("progress", **state)
 
     def remark(self, text: str) -> None:
         self.tell("remark", text=text)

@@ -13,22 +13,14 @@ from commands import outcome, run, start
 from voxgate import Client
 from voxgate_tools.demo.voices import ADA, BEN, RATE_HZ
 
-pytest_plugins = ["brokers", "daemons"]
+pytest_plugins = ["brokers", "daemons", "enrolled"]
 
 SECRET = "whsec_" + "A" * 32
 
 
 @pytest.fixture(scope="module")
-def daemon(start_module_daemon):
-    daemon = start_module_daemon()
-    with daemon.client() as owner:
-        owner.enroll("ada", ADA.enrollment(), RATE_HZ, consent="synthetic")
-    return daemon
-
-
-@pytest.fixture(scope="module")
-def front(daemon):
-    return daemon.add_key("front", "verify")
+def front(ada_daemon):
+    return ada_daemon.add_key("front", "verify")
 
 
 @contextmanager
@@ -44,10 +36,10 @@ def speak(attempt, voice):
         return attempt.finish()
 
 
-def test_an_unprompted_accept_is_held_back_and_the_log_says_why(daemon, front, mosquitto):
+def test_an_unprompted_accept_is_held_back_and_the_log_says_why(ada_daemon, front, mosquitto):
     with (
         mosquitto.listen("voxgate/+/event") as receive,
-        bridge("mqtt", mosquitto.url, "--data", daemon.folder) as child,
+        bridge("mqtt", mosquitto.url, "--data", ada_daemon.folder) as child,
         Client(key=front) as door,
     ):
         assert speak(door.verify("ada", RATE_HZ), ADA).accepted
@@ -56,7 +48,7 @@ def test_an_unprompted_accept_is_held_back_and_the_log_says_why(daemon, front, m
         assert json.loads(receive().payload)["number"] == stranger.number
 
 
-def test_only_the_doors_own_verification_reaches_the_webhook(daemon, front):
+def test_only_the_doors_own_verification_reaches_the_webhook(ada_daemon, front):
     requests = queue.Queue()
 
     class Receiver(BaseHTTPRequestHandler):
@@ -66,15 +58,15 @@ def test_only_the_doors_own_verification_reaches_the_webhook(daemon, front):
             self.send_response(204)
             self.end_headers()
 
-    key = daemon.add_key("bridge", "watch")
+    key = ada_daemon.add_key("bridge", "watch")
     with (
         HTTPServer(("127.0.0.1", 0), Receiver) as server,
         bridge(
             *("webhook", f"http://127.0.0.1:{server.server_port}", "--allow-unprompted"),
             environment={"VOXGATE_WEBHOOK_SECRET": SECRET, "VOXGATE_KEY": str(key)},
         ) as child,
-        daemon.client() as owner,
-        daemon.keyed_client("front2", "verify") as other_door,
+        ada_daemon.client() as owner,
+        ada_daemon.keyed_client("front2", "verify") as other_door,
         Client(key=front) as door,
     ):
         threading.Thread(target=server.handle_request, daemon=True).start()
@@ -85,22 +77,24 @@ def test_only_the_doors_own_verification_reaches_the_webhook(daemon, front):
         payload = requests.get(timeout=30)
         assert (payload["type"], payload["data"]["number"]) == ("door.accept", decision.number)
 
-        daemon.revoke_key("bridge")
+        ada_daemon.revoke_key("bridge")
         assert outcome(child)[0] == 2
 
 
-def test_availability_follows_the_daemon_and_a_missed_accept_stays_missed(daemon, front, mosquitto):
+def test_availability_follows_the_daemon_and_a_missed_accept_stays_missed(
+    ada_daemon, front, mosquitto
+):
     with (
-        bridge("mqtt", mosquitto.url, "--data", daemon.folder, "--allow-unprompted") as child,
+        bridge("mqtt", mosquitto.url, "--data", ada_daemon.folder, "--allow-unprompted") as child,
         mosquitto.listen("voxgate/front/+") as receive,
     ):
         while receive().payload != b"online":
             pass
-        daemon.kill()
+        ada_daemon.kill()
         assert receive().payload == b"offline"
 
         child.send_signal(signal.SIGSTOP)
-        daemon.start()
+        ada_daemon.start()
         with Client(key=front) as door:
             assert speak(door.verify("ada", RATE_HZ), ADA).accepted
             child.send_signal(signal.SIGCONT)

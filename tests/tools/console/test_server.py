@@ -9,20 +9,12 @@ from commands import outcome, start
 from consoles import running_console
 from voxgate_tools.demo.voices import ADA, RATE_HZ
 
-pytest_plugins = ["daemons"]
+pytest_plugins = ["daemons", "enrolled"]
 
 
 @pytest.fixture(scope="module")
-def daemon(start_module_daemon):
-    daemon = start_module_daemon()
-    with daemon.client() as owner:
-        owner.enroll("ada", ADA.enrollment(), RATE_HZ, consent="synthetic")
-    return daemon
-
-
-@pytest.fixture(scope="module")
-def link(daemon):
-    with running_console(daemon) as link:
+def link(ada_daemon):
+    with running_console(ada_daemon) as link:
         yield URL(link)
 
 
@@ -67,10 +59,10 @@ def test_another_host_name_is_refused(link):
 
 
 @pytest.mark.parametrize("origin", [None, "null", "http://elsewhere.test", "http://127.0.0.1:1"])
-def test_only_the_pages_own_origin_may_delete(daemon, link, origin):
+def test_only_the_pages_own_origin_may_delete(ada_daemon, link, origin):
     headers = {"Origin": origin} if origin else {}
     assert fetch("POST", link / "api/delete" % {"name": "ada"}, **headers).status == 403
-    with daemon.client() as owner:
+    with ada_daemon.client() as owner:
         assert owner.speaker("ada").name == "ada"
 
 
@@ -93,16 +85,16 @@ def test_a_bad_recording_gets_a_coded_error(link, messages, code):
     assert converse(link / "api/verify", *messages)[-1]["code"] == code
 
 
-def test_a_short_enrollment_is_refused_and_stores_nothing(daemon, link):
+def test_a_short_enrollment_is_refused_and_stores_nothing(ada_daemon, link):
     request = json.dumps({"name": "eve", "consent": "form", "rate_hz": RATE_HZ})
     replies = converse(link / "api/enroll", request, ADA.test()[: 2 * RATE_HZ].tobytes(), "save")
     assert replies[-1]["code"] == "too_short"
-    with daemon.client() as owner:
+    with ada_daemon.client() as owner:
         assert [speaker.name for speaker in owner.speakers()] == ["ada"]
 
 
-def test_a_doors_key_cannot_run_the_console(daemon):
-    with start("console", "--key", daemon.add_key("front", "verify"), "--port", 0) as child:
+def test_a_doors_key_cannot_run_the_console(ada_daemon):
+    with start("console", "--key", ada_daemon.add_key("front", "verify"), "--port", 0) as child:
         status, stdout, stderr = outcome(child)
     assert (status, stdout) == (2, "")
     assert "admin key" in stderr

@@ -1,7 +1,7 @@
 // Starts the panels, and keeps the tables current while the page is in view.
 
 import { call } from "./api.js";
-import { setText } from "./dom.js";
+import { capitalized, setText } from "./dom.js";
 import { setUpEnrollment } from "./enroll.js";
 import { showDecisions, showSpeakers } from "./tables.js";
 import { setUpVerification } from "./verify.js";
@@ -17,7 +17,7 @@ function showDaemon(text, tone, notice) {
   setText(badge, text);
   const banner = document.querySelector("#notice");
   banner.className = tone === "ok" ? "warning" : tone;
-  setText(banner, notice ?? "");
+  setText(banner, capitalized(notice ?? ""));
 }
 
 async function refresh() {
