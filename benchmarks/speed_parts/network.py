@@ -7,8 +7,9 @@ import numpy as np
 
 from sherpa import Sherpa
 from speed_parts.rig import Rig, median_ms
+from voxgate_models.acoustics import levelled
 from voxgate_models.arrays import STEP_SAMPLES
-from voxgate_models.embedding import unit
+from voxgate_models.backend import unit
 from voxgate_models.frames import KALDI_BANKS
 from voxgate_models.network import Network
 from voxgate_tools.evaluation.exhibits import Table
@@ -27,7 +28,7 @@ def calls(rig: Rig) -> Iterator[Table]:
 
     def agreement(protocol: str) -> list[str]:
         claims = rig.workload(protocol).true_claims[:60]
-        looks = [KALDI_BANKS(claim.clip.samples)[:200].clip(min=-16) for claim in claims]
+        looks = [levelled(KALDI_BANKS(claim.clip.samples)[:200]) for claim in claims]
         cosines = [unit(fast.embed(banks)) @ unit(plain.embed(banks)) for banks in looks]
         return [f"`{protocol}`", f"{np.mean(cosines):.4f}", f"{np.min(cosines):.4f}"]
 

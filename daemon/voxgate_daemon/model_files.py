@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,6 +93,8 @@ def pull(folder: Path | None = None) -> Path:
 
 
 def _fetch(folder: Path) -> Path:
+    # Telemetry makes a request of its own, with a timeout of its own.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub as hub  # slow to import, and needed only once
 
     if hub.is_offline_mode():

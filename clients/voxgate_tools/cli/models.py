@@ -25,7 +25,7 @@ def command() -> None:
 )
 @options.as_json
 def pull(to: Path | None, as_json: bool) -> None:
-    """Download the default model (28 MB), check it and prepare it for this processor."""
+    """Download, check and prepare the default model (28 MB)."""
     from voxgate_daemon import model_files
 
     _describe(model_files.pull(to), as_json)
