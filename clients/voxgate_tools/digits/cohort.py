@@ -11,7 +11,9 @@ from voxgate_tools.evaluation.protocol import Model, Protocol
 from voxgate_tools.training.material import Material, Voice
 
 # Enough for alignment and a rough calibration, and the replay starts within a minute.
-_EFFORT = 0.3
+_EFFORT = 0.4
+# The paper's systems have no answer to shared noise or a shared band: no threshold would be of use.
+_KINDS = ("clean", "microphone")
 
 
 def _lexicon(preset: Preset, protocol: Protocol) -> str:
@@ -40,4 +42,6 @@ def cohort_pack(preset: Preset, protocol: Protocol) -> Pack:
     """HMMs, cohort and calibration from the protocol's cohort speakers alone."""
     lexicon = _lexicon(preset, protocol)
     material = Material([_voice(protocol, model) for model in protocol.cohort])
-    return train_digit_pack(material, lexicon, presets=[preset.without_network()], effort=_EFFORT)
+    return train_digit_pack(
+        material, lexicon, presets=[preset.without_network()], kinds=_KINDS, effort=_EFFORT
+    )

@@ -21,7 +21,7 @@ from voxgate_tools.training.sites import Site
 TESTS_PER_SCENE = 80
 # Turning away the right digits against passing one wrong digit. At enrollment nothing is known of
 # the speaker's accent yet, and a digit that the HMMs always mishear would lock them out.
-_COST_OF_FAILING = {"verification": 3, "enrollment": 8}
+_COST_OF_FAILING = {"verification": 1, "enrollment": 3}
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Development:
             if not (reading := system.hmms.read(banks, prompt)):
                 continue
             comparison = VoiceComparison(system.scorers, reading.spoken)
-            evidence = {name: comparison.evidence(name, enrolled) for name in system.scorers.names}
+            evidence = {name: comparison.piece(name, enrolled) for name in system.scorers.names}
             is_target = np.arange(len(enrolled)) % len(cast) == speaker
             self.tests.append(_Test(evidence, is_target, groups))
             # In heavy noise the words are often past telling, whatever the limit.

@@ -25,7 +25,7 @@ from voxgate_tools.digits.lexicon_files import read_lexicon
 from voxgate_tools.digits.speech import train_hmms
 from voxgate_tools.digits.takes import DigitVoice, digit_voice
 from voxgate_tools.training.material import Material, Voice
-from voxgate_tools.training.sites import KINDS
+from voxgate_tools.training.scenes import ALL_KINDS
 
 Progress = Callable[[str, int, int], None]
 
@@ -107,12 +107,16 @@ def _language(hmms: PhoneHmms, voices: Sequence[DigitVoice], network: Network | 
 
 
 def _casts(
-    language: _Language, visitors: Sequence[DigitVoice], effort: float, random: Random
+    language: _Language,
+    visitors: Sequence[DigitVoice],
+    kinds: Sequence[str],
+    effort: float,
+    random: Random,
 ) -> Iterator[tuple[str, Sequence[DigitVoice], Sequence[int]]]:
     """Each scene's kind of site, its cast, and a cohort that shares no voice with the cast."""
     count = len(language.voices)
     size = min(_LARGEST_CAST, len(visitors) or count // 2)
-    for kind in ("clean", *KINDS) * max(1, int(np.ceil(effort * _VOICES_PER_KIND / size))):
+    for kind in list(kinds) * max(1, int(np.ceil(effort * _VOICES_PER_KIND / size))):
         order = random.permutation(count).tolist()
         if visitors:
             yield kind, [visitors[i] for i in random.permutation(len(visitors))[:size]], order
@@ -136,6 +140,7 @@ def train_digit_pack(
     abroad: tuple[Material, str] | None = None,
     keep_hmms: Pack | None = None,
     presets: Sequence[Preset] = (),
+    kinds: Sequence[str] = ALL_KINDS,
     effort: float = 1.0,
     seed: int = 0,
     progress: Progress = _ignore,
@@ -159,13 +164,13 @@ def train_digit_pack(
     # Seeded afresh, so that kept HMMs lead to the same pack as newly trained ones.
     random = np.random.default_rng(seed)
     home = _language(hmms, _digit_voices(voices, hmms, words, random, progress), network)
-    plan = [("home", home, cast) for cast in _casts(home, (), effort, random)]
+    plan = [("home", home, cast) for cast in _casts(home, (), kinds, effort, random)]
     if abroad:
         theirs = _in_phones_of(hmms, read_lexicon(abroad[1], _words(abroad[0].voices)), abroad[1])
         foreign = replace(hmms, lexicon=theirs)
         away = _language(foreign, _digit_voices(voices, foreign, words, random, progress), network)
         visitors = _digit_voices(abroad[0].voices, foreign, theirs, random, progress)
-        plan += [("abroad", away, cast) for cast in _casts(away, visitors, effort, random)]
+        plan += [("abroad", away, cast) for cast in _casts(away, visitors, kinds, effort, random)]
 
     presets = presets or prompted_presets(network)
     scorers = tuple(dict.fromkeys(name for preset in presets for name in preset.scorers))
@@ -173,7 +178,7 @@ def train_digit_pack(
     development = Development()
     for done, (place, language, (kind, cast, cohort)) in enumerate(plan, 1):
         system = PromptedSystem(everything, language.with_cohort(cohort), network)
-        elsewhere = "clean" if kind != "clean" and random.random() < 0.7 else None
+        elsewhere = "clean" if kind != "clean" and random.random() < 0.7 else random.choice(kinds)
         sites = material.site(random, kind), material.site(random, elsewhere)
         development.play(system, cast, sites, f"{place}, {kind}", random)
         progress("Calibrating", done, len(plan))

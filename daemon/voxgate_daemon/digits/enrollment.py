@@ -1,7 +1,8 @@
 """Guided enrollment: gather strings of digits until each digit has been said often enough."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from voxgate.errors import VoxgateError
 from voxgate_daemon.digits.stream import PromptedStream
@@ -14,16 +15,45 @@ from voxgate_models.voiceprint import Voiceprint
 WANTED_TAKES = 3
 # More adds nothing to a voiceprint, so it is not kept, and memory and work stay bounded.
 MOST_TAKES = 20
+_MOST_STRINGS_CHECKED = 6
+
+
+class Clip(NamedTuple):
+    words: tuple[str, ...]
+    spoken: Spoken
+
+
+def split_at_coverage(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:
+    """The clips that bring a digit for the first time, and the others."""
+    first: list[Clip] = []
+    later: list[Clip] = []
+    heard: set[str] = set()
+    for clip in clips:
+        (later if heard >= set(clip.words) else first).append(clip)
+        heard.update(clip.words)
+    return first, later
+
+
+def prompt_sized(clips: Sequence[Clip], words: int) -> list[Spoken]:
+    """A few strings of at least so many words, from all through the clips."""
+    strings: list[Spoken] = []
+    waiting: list[Clip] = []
+    for clip in clips:
+        waiting.append(clip)
+        if sum(len(each.words) for each in waiting) >= words:
+            strings.append(Spoken.joined([each.spoken for each in waiting]))
+            waiting = []
+    return strings[:: max(1, -(-len(strings) // _MOST_STRINGS_CHECKED))]
 
 
 class PromptedEnrollment:
     def __init__(
         self,
         open_stream: Callable[[int, tuple[str, ...]], PromptedStream],
-        build: Callable[[Spoken], Voiceprint],
+        build: Callable[[Sequence[Clip]], Voiceprint],
         most_shortfall: float,
     ) -> None:
-        self.clips: list[Spoken] = []
+        self.clips: list[Clip] = []
         self._open_stream = open_stream
         self._build = build
         self._most_shortfall = most_shortfall
@@ -50,7 +80,7 @@ class PromptedEnrollment:
         return EnrollmentProgress(
             percent=100 * sum(takes) // (WANTED_TAKES * len(DIGITS)),
             enough=fewest > 0,
-            speech_seconds=sum(len(clip.banks) for clip in self.clips) / FRAMES_PER_SECOND,
+            speech_seconds=sum(len(clip.spoken.banks) for clip in self.clips) / FRAMES_PER_SECOND,
             problem=self._stream.listener.problem() if self._stream else self._problem,
             missing_words=tuple(digit for digit in DIGITS if self._takes[digit] == fewest),
             clip_done=self._stream is not None and self._stream.ended,
@@ -82,9 +112,9 @@ class PromptedEnrollment:
                 f"every digit has to be said at least once, and {' '.join(progress.missing_words)}"
                 f" went unheard{refused if self._refused_clips else ''}",
             )
-        return self._build(Spoken.joined(self.clips))
+        return self._build(self.clips)
 
     def _keep(self, reading: Reading) -> None:
         if min(self._takes[digit] for digit in reading.prompt) < MOST_TAKES:
-            self.clips.append(reading.spoken)
+            self.clips.append(Clip(reading.prompt, reading.spoken))
             self._takes.update(reading.prompt)

@@ -40,7 +40,10 @@ class VoiceComparison:
         tally = self._tallies.get(EmbeddingScorer.name)
         return tally.index_vector(self._banks) if isinstance(tally, EmbeddingTally) else None
 
-    def evidence(self, name: str, voiceprints: Sequence[Voiceprint]) -> Evidence:
+    def evidence(self, voiceprints: Sequence[Voiceprint]) -> Evidence:
+        return Evidence.joined([self.piece(name, voiceprints) for name in self._scorers.names])
+
+    def piece(self, name: str, voiceprints: Sequence[Voiceprint]) -> Evidence:
         """What the scorer of that name says."""
         own = _parts(voiceprints, name)
         if scorer := self._scorers.on_phones.get(name):
@@ -64,14 +67,12 @@ class PromptedJudge:
         self._comparison: VoiceComparison | None = None
 
     def evidence(self, voiceprints: Sequence[Voiceprint]) -> Evidence:
-        comparison = self._compared()
-        voice = Evidence.joined([comparison.evidence(n, voiceprints) for n in self._scorers.names])
         reading, speakers = self._reading(), _parts(voiceprints, WORDS)
 
         def words_right(model: int) -> bool:
             return self._word_check.shortfall(reading, speakers[model]) <= self._most_shortfall
 
-        return replace(voice, words_right=words_right)
+        return replace(self._compared().evidence(voiceprints), words_right=words_right)
 
     def index_vector(self) -> Floats | None:
         return self._compared().index_vector()

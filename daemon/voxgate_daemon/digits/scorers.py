@@ -11,8 +11,7 @@ from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.digits import projection, triphone_gmm
 from voxgate_models.digits.library import Library, equalized
 from voxgate_models.digits.spoken import Phone
-from voxgate_models.embedding import EmbeddingScorer
-from voxgate_models.network import Network
+from voxgate_models.embedding import Embedder, EmbeddingScorer
 from voxgate_models.pack import Pack
 from voxgate_models.scorer import Scorer
 
@@ -88,7 +87,7 @@ def build_phone_scorer(name: str, preset: Preset, pack: Pack) -> PhoneScorer | N
 class Scorers:
     """A preset's scorers: those that need the phones, and those that take any speech."""
 
-    def __init__(self, preset: Preset, pack: Pack, network: Network | None) -> None:
+    def __init__(self, preset: Preset, pack: Pack, network: Embedder | None) -> None:
         self.names = preset.scorers
         self.on_phones: dict[str, PhoneScorer] = {}
         self.on_speech: dict[str, Scorer] = {}

@@ -7,11 +7,12 @@ import numpy as np
 
 from voxgate.errors import VoxgateError
 from voxgate_models.arrays import Arrays, Floats
+from voxgate_models.backend import unit
 from voxgate_models.digits import triphone_gmm, word_check
 from voxgate_models.digits.lexicon import Lexicon, triphones_of
 from voxgate_models.digits.library import Library
 from voxgate_models.digits.spoken import Phone
-from voxgate_models.embedding import unit
+from voxgate_models.scorer import stack
 
 # Voiceprints depend on these two. The others may be refitted under them.
 HMMS = "digits/hmms"
@@ -77,7 +78,7 @@ def cohort_sections(
     """With the `extractor` that made the speakers' embeddings, their mean as well."""
     phones = [speaker.phones for speaker in speakers]
     check_coverage(phones, lexicon)
-    mixtures = triphone_gmm.stack([speaker.mixtures for speaker in speakers])
+    mixtures = stack([speaker.mixtures for speaker in speakers])
     sections = {
         LIBRARY: Library.of(phones).to_arrays(),
         MIXTURES: {name: values.astype(np.float16) for name, values in mixtures.items()},

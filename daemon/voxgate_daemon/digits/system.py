@@ -7,13 +7,19 @@ import numpy as np
 
 from voxgate.errors import VoxgateError
 from voxgate_daemon.digits import sections
-from voxgate_daemon.digits.enrollment import PromptedEnrollment
-from voxgate_daemon.digits.judge import WORDS, PromptedJudge
+from voxgate_daemon.digits.enrollment import (
+    Clip,
+    PromptedEnrollment,
+    prompt_sized,
+    split_at_coverage,
+)
+from voxgate_daemon.digits.judge import WORDS, PromptedJudge, VoiceComparison
 from voxgate_daemon.digits.scorers import Scorers
 from voxgate_daemon.digits.stream import PromptedStream
+from voxgate_daemon.scoring.policy import calibration_in
 from voxgate_daemon.scoring.preset import Preset
 from voxgate_daemon.scoring.scorers import section
-from voxgate_daemon.scoring.system import Clip, Stream
+from voxgate_daemon.scoring.system import Stream
 from voxgate_models.archive import fingerprint
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.digits import word_check
@@ -22,7 +28,7 @@ from voxgate_models.digits.hmms import BOTH_BANKS, PhoneHmms, network_banks
 from voxgate_models.digits.lexicon import DIGITS
 from voxgate_models.digits.library import Library
 from voxgate_models.digits.spoken import Phone, Spoken
-from voxgate_models.network import Network
+from voxgate_models.embedding import Embedder
 from voxgate_models.pack import Pack
 from voxgate_models.voiceprint import Part, Voiceprint
 
@@ -30,7 +36,7 @@ from voxgate_models.voiceprint import Part, Voiceprint
 class PromptedSystem:
     vocabulary = DIGITS
 
-    def __init__(self, preset: Preset, pack: Pack, network: Network | None) -> None:
+    def __init__(self, preset: Preset, pack: Pack, network: Embedder | None) -> None:
         self._preset, self._pack = preset, pack
         hmms, self._averages = section(pack, sections.HMMS), section(pack, sections.AVERAGES)
         self.hmms = PhoneHmms.from_arrays(hmms)
@@ -55,11 +61,11 @@ class PromptedSystem:
         )
 
     def enrollment(self, earlier: Voiceprint | None = None) -> PromptedEnrollment:
-        return PromptedEnrollment(
-            self.stream,
-            lambda spoken: self.voiceprint(spoken, earlier),
-            self._word_limit("enrollment"),
-        )
+        def build(clips: Sequence[Clip]) -> Voiceprint:
+            self._check_one_speaker(clips, earlier)
+            return self.voiceprint(Spoken.joined([clip.spoken for clip in clips]), earlier)
+
+        return PromptedEnrollment(self.stream, build, self._word_limit("enrollment"))
 
     def voiceprint(self, spoken: Spoken, earlier: Voiceprint | None = None) -> Voiceprint:
         before = {name: part.arrays for name, part in earlier.parts.items()} if earlier else {}
@@ -78,10 +84,22 @@ class PromptedSystem:
             embedding.index_vector(voiceprint.parts[embedding.name].arrays) if embedding else None
         )
 
-    def with_cohort(self, cohort: Sequence[Sequence[Clip]]) -> Pack:
-        raise VoxgateError(
-            "bad_setting", "a prompted preset gets another cohort from `voxgate train --lexicon`"
-        )
+    def _check_one_speaker(self, clips: Sequence[Clip], earlier: Voiceprint | None) -> None:
+        """The first take of every digit, or the earlier voiceprint, judges the other strings."""
+        calibration = calibration_in(self._pack, self.recipe)
+        first, later = ([], clips) if earlier else split_at_coverage(clips)
+        if calibration is None or not later:
+            return
+        reference = [earlier or self.voiceprint(Spoken.joined([clip.spoken for clip in first]))]
+        for spoken in prompt_sized(later, self._preset.prompt_words):
+            evidence = VoiceComparison(self.scorers, spoken).evidence(reference)
+            if calibration.fusion(evidence)[0] <= (0 if earlier else calibration.reject_at):
+                raise VoxgateError(
+                    "mixed_speakers",
+                    "this does not sound like the speaker who is already enrolled"
+                    if earlier
+                    else "the digits sound like more than one person; enroll one speaker",
+                )
 
     def _word_limit(self, stage: str) -> float:
         """The largest shortfall that passes the word check."""

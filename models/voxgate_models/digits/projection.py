@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxgate_models.arrays import Arrays, Floats
+from voxgate_models.backend import unit
 from voxgate_models.digits.acoustics import BANKS
 from voxgate_models.digits.lexicon import STATES_PER_PHONE
 from voxgate_models.digits.library import Library
 from voxgate_models.digits.spoken import Phone
-from voxgate_models.embedding import unit
 
 DIMENSIONS = STATES_PER_PHONE * BANKS.bands
 # Ten takes cannot fill a 72 by 72 matrix, so a speaker's covariance leans on the pooled one,

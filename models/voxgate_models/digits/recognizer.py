@@ -6,7 +6,7 @@ import numpy as np
 
 from voxgate_models.arrays import Floats, Ints, Mask
 from voxgate_models.digits import acoustics, word_check
-from voxgate_models.digits.acoustics import AHEAD, BANKS, AcousticModel
+from voxgate_models.digits.acoustics import AHEAD, BANKS, FLOOR, AcousticModel
 from voxgate_models.digits.alignment import NO_WORD, run_starts, word_spans
 from voxgate_models.digits.lexicon import (
     SILENCE,
@@ -16,13 +16,11 @@ from voxgate_models.digits.lexicon import (
     triphones_of,
 )
 from voxgate_models.digits.spoken import Phone, Reading, Spoken
-from voxgate_models.frames import NATS_PER_DB, log_energy
+from voxgate_models.frames import log_energy
 
 CLOSING_SILENCE_FRAMES = 8
 # A frame is speech when silence fits it this much worse than the best state.
 _SPEECH_BELOW = -3.0
-# Further below a word's loudest frame, a band tells more of the room than of the voice.
-_VOICE_FLOOR = -45 * NATS_PER_DB
 
 
 class Recognizer:
@@ -94,7 +92,7 @@ class Recognizer:
     def _phones(
         self, way: Pronunciation, places: Ints, banks: Floats, likelihoods: Floats
     ) -> list[Phone]:
-        banks = np.maximum(banks - log_energy(banks).max(), _VOICE_FLOOR)
+        banks = np.maximum(banks - log_energy(banks).max(), FLOOR)
         edges = np.append(run_starts(places), len(banks))
         lengths = np.diff(edges)[:, None].astype(np.float32)
         means, sounds = (

@@ -8,10 +8,13 @@ from voxgate_models import gmm
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.digits.acoustics import BANKS
 from voxgate_models.digits.spoken import Phone
-from voxgate_models.frames import cepstra
+from voxgate_models.frames import NATS_PER_DB, cepstra
+from voxgate_models.scorer import stack
 
 MOST_MIXTURES = 8
 SEXES = (None, "f", "m")  # the order of the variance floors
+# Further below a word's loudest frame, one frame tells more of the room than of the voice.
+_FLOOR = -45 * NATS_PER_DB
 _EM_PASSES = 5
 _UNUSED_WEIGHT = 1e-30
 
@@ -23,7 +26,7 @@ def mixtures_for(takes: int) -> int:
 
 def features(phone: Phone) -> Floats:
     """All 24 coefficients of the cosine transform, [frames, 24]."""
-    return cepstra(phone.banks, 0, BANKS.bands - 1)
+    return cepstra(np.maximum(phone.banks, _FLOOR), 0, BANKS.bands - 1)
 
 
 def _by_triphone(phones: Sequence[Phone]) -> dict[int, list[Floats]]:
@@ -97,10 +100,6 @@ def enroll(phones: Sequence[Phone], floors: Floats, earlier: Arrays | None = Non
         part["means"][triphone, :count] = mixture.means
         part["variances"][triphone] = mixture.variances
     return part
-
-
-def stack(parts: Sequence[Arrays]) -> Arrays:
-    return {name: np.stack([part[name] for part in parts]) for name in parts[0]}
 
 
 def coefficients(part: Arrays) -> Floats:

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from voxgate_models.arrays import Arrays, Floats
+from voxgate_models.backend import unit
 from voxgate_models.digits.alignment import NO_WORD, Graph, Viterbi, build_graph, transcript_arcs
 from voxgate_models.digits.lexicon import SILENCE, STATES_PER_PHONE, Lexicon, triphones_of
 from voxgate_models.digits.spoken import Phone, Reading
-from voxgate_models.embedding import unit
 
 SHORTEST_WORD_FRAMES = 12
 # The cohort's share in a speaker's sounds, in takes. It is all there is for an "oh" never enrolled.
