@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -10,6 +11,7 @@ settings.load_profile("quick")
 
 # No test may fetch the model, or pick one up from the developer's environment.
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache" / "xdg")
 os.environ.pop("VOXGATE_MODEL", None)
 os.environ.pop("VOXGATE_DATA", None)
 

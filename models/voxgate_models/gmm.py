@@ -74,4 +74,5 @@ def posteriors(coefficients: Floats, frames: Floats) -> Floats:
 
 def adapted_means(background: Mixture, counts: Floats, sums: Floats, relevance: float) -> Floats:
     """MAP means from posterior-weighted frame `counts` [components] and `sums` of frames."""
-    return (sums + relevance * background.means) / (counts[..., None] + relevance)
+    means: Floats = (sums + relevance * background.means) / (counts[..., None] + relevance)
+    return means

@@ -8,7 +8,8 @@ import numpy as np
 
 from voxgate.errors import VoxgateError
 from voxgate_models.arrays import Floats
-from voxgate_tools.evaluation.kaldi import Corpus
+from voxgate_tools.evaluation.kaldi import Corpus, by_speaker
+from voxgate_tools.evaluation.layouts import find_utterances
 from voxgate_tools.evaluation.protocol import read_protocol
 from voxgate_tools.evaluation.recordings import Recordings, Utterance
 from voxgate_tools.evaluation.speech import Speech
@@ -46,7 +47,13 @@ class HeldOut:
     channels: set[Path]
 
     @classmethod
-    def of(cls, protocols: Sequence[Path]) -> "HeldOut":
+    def of(cls, folders: Sequence[Path]) -> "HeldOut":
+        """Each folder is a protocol, or holds protocols."""
+        protocols = [
+            protocol
+            for folder in folders
+            for protocol in sorted(each.parent for each in folder.glob("*/tests")) or [folder]
+        ]
         held = cls(set(), set(), set())
         for protocol in map(read_protocol, protocols):
             people = {model.speaker for model in protocol.models}
@@ -62,15 +69,18 @@ class HeldOut:
         return held
 
 
-def _voices(corpus: Corpus, held: HeldOut) -> Iterator[Voice]:
-    for speaker, utterances in corpus.by_speaker().items():
-        if (corpus.directory, speaker) not in held.speakers:
+def _voices(folder: Path, held: HeldOut) -> Iterator[Voice]:
+    kaldi = (folder / "wav.scp").exists()
+    found = Corpus(folder).utterances.values() if kaldi else find_utterances(folder)
+    recordings = Recordings()
+    for speaker, utterances in by_speaker(found).items():
+        if (folder, speaker) not in held.speakers:
             neutral = [each for each in utterances if each.emotion in (None, "neutral")]
             rest = [each for each in utterances if each.emotion not in (None, "neutral")]
-            takes = [corpus.samples(each) for each in neutral + rest]
+            takes = [recordings.samples(each) for each in neutral + rest]
             words = [each.words for each in neutral + rest]
             sex = utterances[0].sex
-            yield Voice(speaker, str(corpus.directory), sex, takes, len(neutral), words)
+            yield Voice(speaker, str(folder), sex, takes, len(neutral), words)
 
 
 def load_material(
@@ -80,7 +90,7 @@ def load_material(
     hold_out: Sequence[Path] = (),
 ) -> Material:
     held = HeldOut.of(hold_out)
-    voices = [voice for folder in corpora for voice in _voices(Corpus(folder), held)]
+    voices = [voice for folder in corpora for voice in _voices(folder.resolve(), held)]
     if not voices:
         raise VoxgateError("too_little_data", "every speaker in these corpora is held out")
     noises = []

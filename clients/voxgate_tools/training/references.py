@@ -106,3 +106,10 @@ def backend(
     decoys = stack([parts[e] for e in _one_each(usual or _enrollments(scenes), _DECOY_VOICES, rng)])
     section = vars(fitted) | {f"decoy {name}": rows.astype("f2") for name, rows in decoys.items()}
     return pack.updated(Pack({f"backend/{network.extractor}": section}))
+
+
+def recentered_backend(pack: Pack, scenes: Sequence[Scene], network: Embedder) -> Pack:
+    """`pack` with embeddings measured from the mean of these voices."""
+    scorer, name = EmbeddingScorer(network, None), f"backend/{network.extractor}"
+    vectors = [scorer.index_vector(scorer.enroll(each.banks)) for each in _enrollments(scenes)]
+    return pack.updated(Pack({name: {**pack.sections[name], "mean": np.mean(vectors, axis=0)}}))

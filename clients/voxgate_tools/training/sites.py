@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from scipy import signal
@@ -9,6 +10,7 @@ from scipy import signal
 from voxgate_models.arrays import RATE_HZ, Floats
 from voxgate_models.channel import add_noise, convolve
 
+T = TypeVar("T")
 KINDS = ("microphone", "room", "noise", "noisy room", "telephone", "8 kHz")
 
 
@@ -28,6 +30,10 @@ class Site:
                 samples, self.noise, self.snr_db, rng.integers(len(self.noise)).item()
             )
         return samples if self.band is None else convolve(samples, self.band)
+
+
+def pick(choices: Sequence[T], rng: np.random.Generator) -> T:
+    return choices[int(rng.integers(len(choices)))]
 
 
 def random_curve(rng: np.random.Generator, frequencies_hz: Floats, swing_db: float) -> Floats:
@@ -88,10 +94,10 @@ def draw_site(
         response = _room(rng)
     elif kind == "microphone" or rng.random() < 0.4:
         recorded = microphones and rng.random() < 0.6
-        response = microphones[rng.integers(len(microphones))] if recorded else _equalizer(rng, 7)
+        response = pick(microphones, rng) if recorded else _equalizer(rng, 7)
     if "nois" in kind or rng.random() < 0.3:
         recorded = noises and rng.random() < 0.65
-        noise = noises[rng.integers(len(noises))] if recorded else colored_noise(rng, 5 * RATE_HZ)
+        noise = pick(noises, rng) if recorded else colored_noise(rng, 5 * RATE_HZ)
     if kind == "telephone":
         band = _band(rng, rng.uniform(150, 400), rng.uniform(3100, 3700))
     elif kind == "8 kHz":

@@ -42,9 +42,8 @@ class Training:
         return np.random.default_rng([self.seed, *stage.encode()])
 
     def gate(self) -> Pack:
-        self.progress("Speech gate", 0, 1)
-        scenes = round(_GATE_SCENES * self.effort)
-        return Pack({"gate": train_voice_gate(self.material, self.rng("gate"), scenes)})
+        scenes, report = round(_GATE_SCENES * self.effort), partial(self.progress, "Speech gate")
+        return Pack({"gate": train_voice_gate(self.material, self.rng("gate"), scenes, report)})
 
     def scenes(
         self, preset: Preset, pack: Pack, kinds: Sequence[str], rounds: float
@@ -100,7 +99,8 @@ def train_speech_pack(
     With `extractors`, that pack's gate and background models stay, so its voiceprints stay valid.
     """
     training = Training(material, network and RememberingNetwork(network), seed, effort, progress)
-    presets = presets or [load_preset(name) for name in PRESETS if network or name != "default"]
+    presets = presets or [load_preset(name) for name in PRESETS]
+    presets = list(dict.fromkeys(each if network else each.without_network() for each in presets))
     pack = extractors or training.gate()
     scenes: dict[str, list[Scene]] = {}
     for preset in presets:

@@ -1,7 +1,7 @@
 """Training the voice gate: speech at simulated sites, against every other sound we can make."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import soxr
@@ -14,7 +14,7 @@ from voxgate_models.channel import rms
 from voxgate_models.frames import KALDI_BANKS, NATS_PER_DB, log_energy
 from voxgate_models.gate import VoiceFeatures
 from voxgate_tools.training.material import Material
-from voxgate_tools.training.sites import colored_noise, random_curve
+from voxgate_tools.training.sites import colored_noise, pick, random_curve
 
 _SCENE_SAMPLES = 4 * RATE_HZ
 _KEPT_SHARE = 0.15  # neighbouring frames teach the same thing
@@ -65,15 +65,15 @@ def _bursts(rng: np.random.Generator) -> Floats:
 def _other_sound(material: Material, rng: np.random.Generator) -> Floats:
     if not material.noises or rng.random() < 0.35:
         return _notes(rng) if rng.random() < 0.6 else _bursts(rng)
-    clip = material.noises[rng.integers(len(material.noises))]
+    clip = pick(material.noises, rng)
     clip = _played_at(clip, np.exp(rng.normal(0, 0.15)))
     return np.resize(np.roll(clip, rng.integers(len(clip))), _SCENE_SAMPLES)
 
 
 def _speech(material: Material, rng: np.random.Generator) -> tuple[Floats, Mask]:
-    corpus = rng.choice(sorted({voice.corpus for voice in material.voices}))
+    corpus = pick(sorted({voice.corpus for voice in material.voices}), rng)
     voices = [v for v in material.voices if v.corpus == corpus or rng.random() < 0.1]
-    takes = voices[rng.integers(len(voices))].takes
+    takes = pick(voices, rng).takes
     joined = np.concatenate([takes[index] for index in rng.integers(len(takes), size=4)])
     start = rng.integers(max(1, len(joined) - _SCENE_SAMPLES))
     clean = _played_at(joined[start : start + _SCENE_SAMPLES], rng.uniform(0.85, 1.15))
@@ -99,7 +99,9 @@ def _scenes(
         yield features, labels[: len(features)]
 
 
-def train_voice_gate(material: Material, rng: np.random.Generator, scenes: int) -> Arrays:
+def train_voice_gate(
+    material: Material, rng: np.random.Generator, scenes: int, report: Callable[[int, int], None]
+) -> Arrays:
     """In rounds. Each adds new scenes, and all the other sounds that were taken for speech."""
     network = MLPClassifier(
         (128, 64),
@@ -110,6 +112,7 @@ def train_voice_gate(material: Material, rng: np.random.Generator, scenes: int) 
     )
     examples = []
     for round_number in range(_ROUNDS):
+        report(round_number, _ROUNDS)
         for features, labels in _scenes(material, rng, scenes // _ROUNDS):
             kept = rng.random(len(features)) < _KEPT_SHARE
             if round_number and not labels.any():
@@ -119,6 +122,7 @@ def train_voice_gate(material: Material, rng: np.random.Generator, scenes: int) 
             table = [np.concatenate(column) for column in zip(*examples, strict=True)]
             network.set_params(learning_rate_init=1e-3, max_iter=3).fit(*table)
             network.set_params(learning_rate_init=1e-4, max_iter=1).fit(*table)
+    report(_ROUNDS, _ROUNDS)
     layers = {f"weights{n}": weights for n, weights in enumerate(network.coefs_)}
     layers |= {f"bias{n}": bias for n, bias in enumerate(network.intercepts_)}
     # Weight decay leaves subnormal numbers, which are slow to multiply by.

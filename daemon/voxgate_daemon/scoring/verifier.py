@@ -70,11 +70,11 @@ class Verifier:
     ) -> None:
         self.preset = preset
         self.pack = pack_file if isinstance(pack_file, Pack) else load_pack(preset, pack_file)
-        self._network = network if preset.uses_network else None
+        self.network = network if preset.uses_network else None
         self._kept_pack = kept_pack
         self._scorings: dict[tuple[str, bool], CalibratedSystem] = {}
-        self.scoring = self._scoring_on(self.pack, neural=self._network is not None)
-        self.preset_name = (preset if self._network else preset.without_network()).name
+        self.scoring = self._scoring_on(self.pack, neural=self.network is not None)
+        self.preset_name = (preset if self.network else preset.without_network()).name
         self.vocabulary = self.scoring.system.vocabulary
 
     @property
@@ -95,7 +95,7 @@ class Verifier:
     def identification(
         self, gallery: attempt.Gallery, rate_hz: int, prompt: tuple[str, ...] = ()
     ) -> attempt.Attempt:
-        if not self._network and gallery.count() > MOST_SPEAKERS_WITHOUT_SHORTLIST:
+        if not self.network and gallery.count() > MOST_SPEAKERS_WITHOUT_SHORTLIST:
             raise VoxgateError(
                 "model_needed",
                 f"identifying among more than {MOST_SPEAKERS_WITHOUT_SHORTLIST} speakers needs the"
@@ -128,9 +128,7 @@ class Verifier:
 
     def _lacks_network(self, voiceprint: Voiceprint) -> bool:
         part = voiceprint.parts.get(EmbeddingScorer.name)
-        return part is not None and not (
-            self._network and self._network.extractor == part.extractor
-        )
+        return part is not None and not (self.network and self.network.extractor == part.extractor)
 
     def _scoring_for(self, voiceprint: Voiceprint) -> CalibratedSystem:
         if self._lacks_network(voiceprint):
@@ -165,7 +163,7 @@ class Verifier:
 
     def _scoring_on(self, pack: Pack, neural: bool) -> CalibratedSystem:
         if (pack.id, neural) not in self._scorings:
-            system = build_system(self.preset, pack, self._network if neural else None)
+            system = build_system(self.preset, pack, self.network if neural else None)
             calibration = calibration_in(pack, system.recipe)
             scoring = CalibratedSystem(system, calibration, self.preset.target_far)
             self._scorings.setdefault((pack.id, neural), scoring)

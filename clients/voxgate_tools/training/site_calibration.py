@@ -1,0 +1,117 @@
+"""Refitting a preset's cohort and thresholds to one site's own recordings."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from voxgate.errors import VoxgateError
+from voxgate_daemon.scoring import Preset
+from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
+from voxgate_daemon.scoring.policy import with_calibration
+from voxgate_models.adapted_gmm import BANDS
+from voxgate_models.calibration import Calibration, Evidence, Fusion
+from voxgate_models.calibration_fit import Observations, fit_fusion, fit_thresholds
+from voxgate_models.embedding import Embedder
+from voxgate_models.pack import Pack
+from voxgate_models.speaker_gmm import SpeakerGmmScorer
+from voxgate_tools.training import references
+from voxgate_tools.training.material import Material
+from voxgate_tools.training.observing import RememberingNetwork, observe
+from voxgate_tools.training.scenes import ALL_KINDS, AS_RECORDED, Scene
+from voxgate_tools.training.speech_pack import Progress, Training
+
+# No false accept among n pairs of speakers puts the rate under 3/n, with 95% confidence.
+_RULE_OF_THREE = 3
+_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class SiteFindings:
+    speakers: int
+    speakers_needed: int
+    target_far: float
+    enough: bool  # if not, the cohort stays and a threshold can only rise
+    accept_at: float
+    earlier_accept_at: float | None
+
+
+def speakers_needed(far: float) -> int:
+    return math.ceil(0.5 + math.sqrt(0.25 + _RULE_OF_THREE / far))
+
+
+def calibrate_site(
+    preset: Preset,
+    pack: Pack,
+    network: Embedder | None,
+    material: Material,
+    progress: Progress = lambda *_: None,
+) -> tuple[Pack, SiteFindings]:
+    """No extractor changes, so every voiceprint that `pack` could score stays valid."""
+    if preset.prompted:
+        raise VoxgateError(
+            "bad_setting", "a prompted preset is refitted by `voxgate train --lexicon`"
+        )
+    training = Training(material, network and RememberingNetwork(network), progress=progress)
+    system = FreeSpeechSystem(preset, pack, training.network)
+    earlier, far = system.calibration, preset.target_far
+    scenes = training.scenes(preset, pack, [AS_RECORDED], max(_ROUNDS, len(material.voices) / 10))
+    enrolled = {each.voice for scene in scenes for each in scene.enrolled_here}
+    speakers = len(enrolled & {each.voice for scene in scenes for each in scene.tests})
+    enough = speakers >= speakers_needed(far)
+    if speakers < 2 or not (enough or earlier):
+        raise VoxgateError(
+            "too_little_data",
+            f"{speakers} of {len(material.voices)} speakers have speech enough to enroll and to"
+            f" test, about 12 s in all; a false-accept rate of {100 * far:g}% needs"
+            f" {speakers_needed(far)}",
+        )
+    if earlier is None:  # another network, or other settings: nothing is known of them yet
+        pack = training.calibrated(
+            preset, pack, scenes + training.scenes(preset, pack, ALL_KINDS, 3)
+        )
+    elif enough:
+        seen = training.observed(
+            preset, lambda known: _localized(training, preset, pack, known), scenes
+        )
+        calibration = fit_thresholds(_rescaled(earlier.fusion, seen), seen)
+        pack = with_calibration(
+            _localized(training, preset, pack, scenes), system.recipe, calibration
+        )
+    else:
+        seen = Observations.joined([each for s in scenes for each in observe(system, s, 0)])
+        pack = with_calibration(pack, system.recipe, _tightened(earlier, seen))
+    fitted = FreeSpeechSystem(preset, pack, training.network).calibration
+    assert fitted
+    thresholds = fitted.accept_at(far), earlier.accept_at(far) if earlier else None
+    return pack, SiteFindings(speakers, speakers_needed(far), far, enough, *thresholds)
+
+
+def _localized(training: Training, preset: Preset, pack: Pack, scenes: Sequence[Scene]) -> Pack:
+    """The site's voices as the cohort. What takes many sites to learn stays as it was."""
+    rng = training.rng("references")
+    if SpeakerGmmScorer.name in preset.scorers:
+        pack = references.paper_cohort(pack, scenes, rng)
+    if BANDS.keys() & preset.scorers:
+        pack = references.adapted_cohorts(pack, scenes, rng, keep_sites=True)
+    if preset.uses_network and training.network:
+        pack = references.recentered_backend(pack, scenes, training.network)
+    return pack
+
+
+def _rescaled(fusion: Fusion, seen: Observations) -> Fusion:
+    """The same weighting of the evidence, at the scale and offset that fit the site."""
+    ratios = fusion(seen.evidence)[:, None]
+    offset, scale = fit_fusion(replace(seen, evidence=Evidence(ratios, ratios[:, :0]))).weights[
+        :, 0
+    ]
+    weights = scale * fusion.weights
+    weights[0, 0] += offset
+    return replace(fusion, weights=weights)
+
+
+def _tightened(earlier: Calibration, seen: Observations) -> Calibration:
+    site = fit_thresholds(earlier.fusion, seen)
+    needed = [site.accept_at(far) for far in earlier.fars]
+    return replace(earlier, thresholds=np.maximum(earlier.thresholds, needed))
