@@ -152,7 +152,9 @@ class AttemptStream(Stream):
             outcome=outcome,
             reason=reason,
             detail=self.claim.detail,
-            score=verdict.score if math.isfinite(verdict.score or 0) else None,
+            score=verdict.score
+            if math.isfinite(verdict.score or 0) and not self.claim.is_decoy
+            else None,
             audio_seconds=verdict.audio_seconds,
             speech_seconds=verdict.speech_seconds,
             prompt_checked=verdict.prompt_checked,

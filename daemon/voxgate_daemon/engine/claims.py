@@ -1,6 +1,7 @@
 """What a claimed name is scored against: its voiceprint, or a decoy."""
 
 import hmac
+from contextlib import suppress
 from typing import NamedTuple
 
 from voxgate.errors import VoxgateError
@@ -25,6 +26,10 @@ class Claim(NamedTuple):
     as_of: int
     detail: str = ""
 
+    @property
+    def is_decoy(self) -> bool:
+        return bool(self.detail)
+
 
 def enrolled_claim(context: Context, name: str) -> Claim:
     record = context.store.speakers.require(name, context.clock.wall())
@@ -38,14 +43,25 @@ def enrolled_claim(context: Context, name: str) -> Claim:
 def find_claim(context: Context, caller: Caller, name: str) -> Claim:
     if caller.trusted:
         return enrolled_claim(context, name)
-    # Made whether or not it is needed, so that the time taken says little. The seed is secret
-    # and fixed: an unknown name sounds like the same stranger at every try and on every daemon.
+    # The seed is secret and fixed, so a name meets the same decoy at every try and on every daemon.
+    # It is worked out for every name, so that the time taken says little.
     seed = hmac.digest(context.store.server_secret_key, b"decoy " + name.encode(), "sha256")
-    decoy = context.verifier.decoy(seed).to_bytes()
+    stand_in = context.store.speakers.pick(seed)
     try:
         return enrolled_claim(context, name)
     except VoxgateError as error:
         if error.code == "store_failed":
             raise
-        context.verifier.standing(Voiceprint.from_bytes(decoy))
-        return Claim(decoy, None, 0, detail=error.code)
+        return Claim(_decoy(context, seed, stand_in), None, 0, detail=error.code)
+
+
+def _decoy(context: Context, seed: bytes, stand_in: str | None) -> bytes | None:
+    """Some real voiceprint if there is one, though it can never accept.
+
+    Strangers score higher against voiceprints from their own room and microphone. Against one
+    from elsewhere they would be turned away sooner, and that would give the name away.
+    """
+    with suppress(VoxgateError):
+        if stand_in:
+            return enrolled_claim(context, stand_in).voiceprint
+    return context.verifier.decoy(seed).to_bytes()

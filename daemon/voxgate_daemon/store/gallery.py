@@ -6,13 +6,11 @@ from collections.abc import Iterable, Mapping
 import structlog
 
 from voxgate.errors import VoxgateError
+from voxgate_daemon.scoring.verifier import MOST_SPEAKERS_WITHOUT_SHORTLIST
 from voxgate_daemon.store.shortlist import Shortlist
 from voxgate_daemon.store.store import Store
 from voxgate_models.arrays import Floats
 from voxgate_models.voiceprint import Voiceprint
-
-MAX_UNINDEXED = 1000
-"""How many speakers without an embedding can be identified among: each is scored in full."""
 
 log = structlog.get_logger()
 
@@ -46,8 +44,10 @@ class StoredGallery:
         return len(self._shortlist) + len(self._unindexed)
 
     def candidates(self, vector: Floats | None, limit: int) -> Mapping[str, Voiceprint]:
-        if (self.count() if vector is None else len(self._unindexed)) > MAX_UNINDEXED:
-            message = f"over {MAX_UNINDEXED} speakers were enrolled without the neural model"
+        if (
+            self.count() if vector is None else len(self._unindexed)
+        ) > MOST_SPEAKERS_WITHOUT_SHORTLIST:
+            message = f"over {MOST_SPEAKERS_WITHOUT_SHORTLIST} speakers have no embedding"
             raise VoxgateError("too_many_speakers", f"{message}, too many to identify")
         indexed = (
             self._shortlist.names if vector is None else self._shortlist.nearest(vector, limit)
@@ -65,7 +65,7 @@ class StoredGallery:
     def voiceprint(self, name: str) -> Voiceprint:
         if name not in self._cache:
             self._cache[name] = self._store.speakers.voiceprint(name)
-            if len(self._cache) > MAX_UNINDEXED + 100:
+            if len(self._cache) > MOST_SPEAKERS_WITHOUT_SHORTLIST + 100:
                 self._cache.popitem(last=False)
         self._cache.move_to_end(name)
         return self._cache[name]

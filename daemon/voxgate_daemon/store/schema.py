@@ -25,7 +25,8 @@ site = Table(
     Column("notice", Text, nullable=False),
 )
 
-# `revision` is the number of the audit event that stored the voiceprint.
+# `revision` is the number of the audit event that stored the voiceprint. `place` is a hash of
+# the name, by which one speaker can be picked from many.
 speakers = Table(
     "speakers",
     metadata,
@@ -38,6 +39,7 @@ speakers = Table(
     Column("unused_days", Double, nullable=False),
     Column("expires_at", Double, nullable=False, index=True),
     Column("pack_id", Text, nullable=False, index=True),
+    Column("place", BigInteger, nullable=False, index=True),
     Column("sealed_vector", LargeBinary),
 )
 

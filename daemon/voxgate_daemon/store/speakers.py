@@ -1,5 +1,6 @@
 """Speakers, their sealed voiceprints, and the packs that those still need."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -38,6 +39,12 @@ _PAGE = (
     .limit(sa.bindparam("size"))
 )
 _EXPIRED = sa.select(speakers.c.name).where(speakers.c.expires_at <= _NOW).limit(20)
+_NEXT_PLACE = (
+    sa.select(speakers.c.name)
+    .where(speakers.c.place >= sa.bindparam("start"))
+    .order_by(speakers.c.place)
+    .limit(1)
+)
 _SEALED = sa.select(voiceprints.c.sealed).where(voiceprints.c.name == _WHO)
 _VECTORS = sa.select(speakers.c.name, speakers.c.sealed_vector)
 _VECTOR = _VECTORS.where(speakers.c.name == _WHO)
@@ -58,6 +65,10 @@ _DROP_UNUSED_PACK = packs.delete().where(
 _KEY_ID = sa.select(site.c.key_id)
 _INSERTS = {table: table.insert() for table in (speakers, voiceprints, packs)}
 _DELETES = [table.delete().where(table.c.name == _WHO) for table in (speakers, voiceprints)]
+
+
+def _place(value: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(value).digest()[:7])
 
 
 class Speakers:
@@ -83,6 +94,12 @@ class Speakers:
 
     def expired(self, now: float) -> list[str]:
         return [row[0] for row in self._database.run(_EXPIRED, now=now)]
+
+    def pick(self, seed: bytes) -> str | None:
+        """Someone enrolled. A seed keeps its speaker while most others come and go."""
+        first = self._database.first
+        row = first(_NEXT_PLACE, start=_place(seed)) or first(_NEXT_PLACE, start=0)
+        return row[0] if row else None
 
     def count(self) -> int:
         return int(self._database.first(sa.select(sa.func.count()).select_from(speakers))[0])
@@ -129,7 +146,12 @@ class Speakers:
             run(delete, who=name)
         run(_INSERTS[voiceprints], name=name, sealed=sealed)
         record = record._replace(revision=self._audit.append(event).number)
-        run(_INSERTS[speakers], **record._asdict(), sealed_vector=sealed_vector)
+        run(
+            _INSERTS[speakers],
+            **record._asdict(),
+            place=_place(name.encode()),
+            sealed_vector=sealed_vector,
+        )
         if earlier:
             run(_DROP_UNUSED_PACK, pack=earlier.pack_id)
 

@@ -113,11 +113,31 @@ def test_a_door_cannot_tell_an_unknown_name_from_a_wrong_voice(rig):
         rig.owner.verify("nobody", RATE_HZ)
 
 
-def test_a_decoy_never_accepts_even_a_voice_that_matches_it(rig, monkeypatch):
-    ada = rig.store.speakers.voiceprint("ada")
-    monkeypatch.setattr(rig.verifier, "decoy", lambda seed: ada)
+def test_a_stranger_hears_from_an_unknown_name_just_what_some_real_name_says(rig):
+    rig.owner.import_speaker(exported("ben"))
+    door = rig.key("door", "verify")
+
+    def answer(name):
+        decision = verify(door, name, speech("cleo"))
+        return decision.outcome, decision.reason, decision.audio_seconds
+
+    unknown = [f"nobody {number}" for number in range(6)]
+    answers = list(map(answer, unknown))
+    assert set(answers) <= {answer("ada"), answer("ben")}
+    assert answers == list(map(answer, unknown))
+
+
+def test_a_decoy_never_accepts_even_the_voice_that_it_was_taken_from(rig):
     decision = verify(rig.key("door", "verify"), "nobody", speech("ada"))
     assert (decision.outcome, decision.reason) == ("reject", "mismatch")
+    assert rig.events()[-1].score is None
+    assert rig.owner.speaker("ada").last_used_at is None
+
+
+def test_there_is_a_decoy_even_with_nobody_enrolled(rig):
+    rig.owner.delete("ada")
+    decision = verify(rig.key("door", "verify"), "ada", speech("ada"))
+    assert (decision.accepted, decision.speech_seconds > 0) == (False, True)
 
 
 def test_revoking_a_key_stops_its_open_streams(rig):

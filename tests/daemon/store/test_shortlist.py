@@ -45,7 +45,7 @@ def test_the_gallery_follows_the_store_and_states_its_limit(rig, monkeypatch):
     speakers.refresh()
     assert speakers.candidates(None, 8)["ada"] is ada
     assert speakers.count() == 2
-    monkeypatch.setattr(gallery, "MAX_UNINDEXED", 1)
+    monkeypatch.setattr(gallery, "MOST_SPEAKERS_WITHOUT_SHORTLIST", 1)
     with refused("too_many_speakers"):
         speakers.candidates(None, 8)
     rig.owner.delete("ada")

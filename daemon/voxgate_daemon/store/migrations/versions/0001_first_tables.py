@@ -27,7 +27,7 @@ def upgrade() -> None:
     _table(
         "speakers",
         "name",
-        *_required(sa.BigInteger, "revision"),
+        *_required(sa.BigInteger, "revision", "place"),
         *_required(sa.Text, "consent", "enrolled_by", "pack_id"),
         *_required(sa.Double, "enrolled_at", "unused_days", "expires_at"),
         sa.Column("last_used_at", sa.Double),
@@ -60,6 +60,7 @@ def upgrade() -> None:
         sa.Column("score", sa.Double),
     )
     op.create_index("ix_speakers_expires_at", "speakers", ["expires_at"])
+    op.create_index("ix_speakers_place", "speakers", ["place"])
     op.create_index("ix_speakers_pack_id", "speakers", ["pack_id"])
     op.create_index("ix_lockouts_failed_at", "lockouts", ["failed_at"])
     op.create_index("ix_events_kind_number", "events", ["kind", "number"])
