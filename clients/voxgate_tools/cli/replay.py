@@ -1,6 +1,7 @@
 """voxgate replay"""
 
 import os
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -86,6 +87,8 @@ def command(
     """
     if scheduler and jobs > 1:
         raise click.UsageError("--scheduler uses all of its workers; leave out --jobs")
+    # Terminated, it still removes its throwaway stores, which hold voiceprints.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_workers(jobs, scheduler) as workers:
         # Imported only now, so that the workers start up meanwhile.
         from voxgate_tools.evaluation.replay import Replay

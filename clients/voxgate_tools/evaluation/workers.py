@@ -132,6 +132,7 @@ def _cluster(address: str) -> Iterator[Workers]:
         import distributed
 
     try:
+        distributed.comm.get_address_host_port(address)  # a client made of a bad one hangs at exit
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise VoxgateError("no_scheduler", f"no Dask scheduler at {address}: {error}") from error
