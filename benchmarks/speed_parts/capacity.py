@@ -29,12 +29,12 @@ def _settings(rig: Rig, preset: str) -> dict[str, object]:
 
 def _live_row(rig: Rig, preset: str) -> list[str]:
     workload = rig.workload(PROTOCOLS[preset])
-    pairs = enumerate(zip(workload.true_claims, workload.false_claims, strict=True))
-    claims = [true if number % 10 else false for number, (true, false) in pairs]
     with (
         rig.daemon(preset, workload, cores=CORES[:1], **_settings(rig, preset)) as daemon,
         on_cores(CORES[1:]),
     ):
+        pairs = enumerate(zip(workload.true_claims, workload.false_claims, strict=True))
+        claims = [true if number % 10 else false for number, (true, false) in pairs]
         # A busier daemon wakes less often per chunk, so the estimate is made twice.
         lines = 60
         for _ in range(2):
@@ -69,19 +69,18 @@ def live_streams(rig: Rig) -> Iterator[Table]:
 
 def _memory_row(rig: Rig, preset: str) -> list[str]:
     workload = rig.workload("digits-en" if preset == "digits" else "emotion")
-    claims = itertools.cycle(workload.true_claims)
     with (
         rig.daemon(preset, workload, to_the_end=True, **_settings(rig, preset)) as daemon,
         daemon.client() as client,
         ExitStack() as attempts,
     ):
-        daemon_cpu = cpu_meter(daemon)
+        claims, daemon_cpu = itertools.cycle(workload.true_claims), cpu_meter(daemon)
 
         def hold(count: int) -> list[float]:
             for claim in itertools.islice(claims, count):
                 attempt = attempts.enter_context(client.verify(claim.test, RATE_HZ))
                 attempt.feed(claim.clip.samples)
-                while client.health().attempts and _is_busy(daemon_cpu, 0.01):
+                while _is_busy(daemon_cpu, 0.01):
                     pass
             return resident_mb(daemon)
 

@@ -13,11 +13,12 @@ from tempfile import mkdtemp
 import psutil
 
 from speed_parts.workload import Claim, Workload, read_workload
-from voxgate import Client, Decision
+from voxgate import Client, Decision, VoxgateError
 from voxgate_daemon.engine.evaluation import Plan
 from voxgate_daemon.launch import Daemon
 from voxgate_daemon.scoring import load_preset
 from voxgate_models.arrays import RATE_HZ
+from voxgate_tools.cli.output import note
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 VOXGATE = Path(sys.executable).with_name("voxgate")
@@ -88,14 +89,19 @@ class Rig:
         kind = [daemon.overrides.get(setting) for setting in ("preset", "pack", "gate")]
         with daemon.client() as client:
             prompted = client.health().prompted
-            for name, clips in workload.enrollments.items():
+            for name, clips in list(workload.enrollments.items()):
                 if (key := (workload, name, *kind)) in self._exports:
                     client.import_speaker(self._exports[key])
                     continue
                 words = [clip.words for clip in clips] if prompted else None
                 samples = [clip.samples for clip in clips]
-                client.enroll(name, samples, RATE_HZ, consent="benchmark", transcripts=words)
-                self._exports[key] = client.export_speaker(name, with_pack=False)
+                try:
+                    client.enroll(name, samples, RATE_HZ, consent="benchmark", transcripts=words)
+                except VoxgateError as refusal:
+                    note(f"Left out, since there is no decision to time: {refusal}")
+                    workload.leave_out(name)
+                else:
+                    self._exports[key] = client.export_speaker(name, with_pack=False)
 
 
 @contextmanager

@@ -41,6 +41,12 @@ class Workload:
     true_claims: list[Claim]
     false_claims: list[Claim]
 
+    def leave_out(self, speaker: str) -> None:
+        del self.enrollments[speaker]
+        for index in reversed(range(len(self.true_claims))):
+            if speaker in (self.true_claims[index].speaker, self.false_claims[index].speaker):
+                del self.true_claims[index], self.false_claims[index]
+
 
 def read_workload(folder: Path, speakers: int | None, tests_each: int | None) -> Workload:
     """A seeded sample of the protocol; None takes all. Each test also claims someone else."""
