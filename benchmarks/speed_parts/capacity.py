@@ -1,6 +1,7 @@
 """How many live streams one core serves, how late their decisions come, and their memory."""
 
 import itertools
+import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ import numpy as np
 from speed_parts.load import Caller
 from speed_parts.mixtures import pack_of_36
 from speed_parts.rig import CORES, Rig, cpu_meter, on_cores, resident_mb
+from voxgate_daemon.settings import Settings
 from voxgate_models.arrays import RATE_HZ
 from voxgate_tools.evaluation.exhibits import Table
 
@@ -21,13 +23,15 @@ PROTOCOLS = {
 }
 _LOADED = 0.7
 _HELD_STREAMS = 100
+_SITE_STREAMS = 10_000
+_MOST_ATTEMPTS = Settings(data="").max_attempts
 
 
 def _settings(rig: Rig, preset: str) -> dict[str, object]:
     return {"workers": 1, **({"pack": pack_of_36(rig)} if preset == "paper-selection" else {})}
 
 
-def _live_row(rig: Rig, preset: str) -> list[str]:
+def _live_rows(rig: Rig, preset: str) -> tuple[list[str], list[str]]:
     workload = rig.workload(PROTOCOLS[preset])
     with (
         rig.daemon(preset, workload, cores=CORES[:1], **_settings(rig, preset)) as daemon,
@@ -42,7 +46,7 @@ def _live_row(rig: Rig, preset: str) -> list[str]:
             capacity = load.sent_seconds / load.daemon_cpu_seconds
             lines = round(_LOADED * capacity)
         load = Caller(daemon, claims, lines, paced=True).run(10, settle_seconds=4)
-    return [
+    measured = [
         f"`{preset}`",
         f"`{PROTOCOLS[preset]}`",
         f"{capacity:.0f}",
@@ -52,9 +56,19 @@ def _live_row(rig: Rig, preset: str) -> list[str]:
         *(f"{ms:.0f}" for ms in np.percentile(load.delays_ms, [50, 99])),
         str(load.refusals.total()),
     ]
+    per_daemon = min(_LOADED * load.sent_seconds / load.front_cpu_seconds, _MOST_ATTEMPTS)
+    decisions = len(load.delays_ms) / load.wall_seconds / lines
+    counts = (
+        _SITE_STREAMS / lines,
+        per_daemon,
+        _SITE_STREAMS / per_daemon,
+        _SITE_STREAMS * decisions,
+    )
+    return measured, [f"`{preset}`", *(f"{math.ceil(count):,}" for count in counts)]
 
 
 def live_streams(rig: Rig) -> Iterator[Table]:
+    rows = [_live_rows(rig, preset) for preset in rig.presets or PROTOCOLS]
     header = ["Preset", "Audio", "Capacity", "Streams run", "Core busy", "Decisions a second"]
     yield Table(
         "Live streams per core",
@@ -63,7 +77,14 @@ def live_streams(rig: Rig) -> Iterator[Table]:
         f" number of streams that would fill the core. The rest is measured at {_LOADED:.0%} of"
         " it, with delays from the deciding chunk to the client.",
         [*header, "Median ms", "p99 ms", "Refused"],
-        [_live_row(rig, preset) for preset in rig.presets or PROTOCOLS],
+        [measured for measured, _ in rows],
+    )
+    yield Table(
+        "Cores and daemons",
+        f"Worked out from that run, for {_SITE_STREAMS:,} streams at the same load. A daemon's"
+        " streams are limited by its one front process, or by `max_attempts`.",
+        ["Preset", "Cores", "Streams per daemon", "Daemons", "Decisions a second"],
+        [sized for _, sized in rows],
     )
 
 

@@ -28,6 +28,7 @@ class Load:
 
     wall_seconds: float = 0
     daemon_cpu_seconds: float = 0
+    front_cpu_seconds: float = 0
     own_cpu_seconds: float = 0
     sent_seconds: float = 0
     delays_ms: list[float] = field(default_factory=list)  # one per decision
@@ -86,11 +87,12 @@ class Caller:
             self._work_for(settle_seconds)
 
             load = self._load = Load(wall_seconds=seconds)
-            daemon_cpu = cpu_meter(self._daemon)
-            daemon_before, own_before = daemon_cpu(), time.process_time()
+            daemon = self._daemon
+            meters = cpu_meter(daemon), cpu_meter(daemon, front_only=True), time.process_time
+            before = [meter() for meter in meters]
             self._work_for(seconds)
-            load.daemon_cpu_seconds = daemon_cpu() - daemon_before
-            load.own_cpu_seconds = time.process_time() - own_before
+            spent = np.subtract([meter() for meter in meters], before)
+            load.daemon_cpu_seconds, load.front_cpu_seconds, load.own_cpu_seconds = spent
 
             self._load = Load()
             self._hang_up()

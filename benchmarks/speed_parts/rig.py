@@ -120,10 +120,10 @@ def processes(daemon: Daemon) -> list[psutil.Process]:
     return [front, *front.children(recursive=True)]
 
 
-def cpu_meter(daemon: Daemon) -> Callable[[], float]:
+def cpu_meter(daemon: Daemon, *, front_only: bool = False) -> Callable[[], float]:
     """Reads the CPU seconds, user and system, of every thread of the daemon's processes."""
     # Linux's clock_getcpuclockid(pid). psutil counts only in steps of 10 ms.
-    clocks = [~process.pid << 3 | 2 for process in processes(daemon)]
+    clocks = [~process.pid << 3 | 2 for process in processes(daemon)[: 1 if front_only else None]]
     return lambda: sum(map(time.clock_gettime, clocks))
 
 
