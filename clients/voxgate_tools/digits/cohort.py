@@ -42,6 +42,4 @@ def cohort_pack(preset: Preset, protocol: Protocol) -> Pack:
     """HMMs, cohort and calibration from the protocol's cohort speakers alone."""
     lexicon = _lexicon(preset, protocol)
     material = Material([_voice(protocol, model) for model in protocol.cohort])
-    return train_digit_pack(
-        material, lexicon, presets=[preset.without_network()], kinds=_KINDS, effort=_EFFORT
-    )
+    return train_digit_pack(material, lexicon, presets=[preset], kinds=_KINDS, effort=_EFFORT)

@@ -102,9 +102,10 @@ class Development:
 
 
 def _one_wrong(prompt: tuple[str, ...], random: Random) -> tuple[str, ...]:
+    """The prompt with one digit changed or, less often, with one more than was said."""
     at = int(random.integers(len(prompt)))
     other = str(random.choice([digit for digit in DIGITS if digit != prompt[at]]))
-    return (*prompt[:at], other, *prompt[at + 1 :])
+    return (*prompt[:at], other, *prompt[at + (random.random() < 0.7) :])
 
 
 def _joined(takes: Iterator[Floats], random: Random) -> Floats:
@@ -114,7 +115,7 @@ def _joined(takes: Iterator[Floats], random: Random) -> Floats:
 
 def _say(takes: Takes, prompt: Sequence[str], random: Random) -> Floats:
     usual = (takes[digit][0] for digit in prompt)
-    return _joined((own[random.integers(len(own))] for own in usual), random)
+    return _joined((own[int(random.integers(len(own)))] for own in usual), random)
 
 
 def _enroll(system: PromptedSystem, voice: DigitVoice, site: Site, random: Random) -> Voiceprint:

@@ -38,7 +38,8 @@ def read_lexicon(source: str, words: Collection[str] = ()) -> Lexicon:
         )
     others = {spelling(word) for word in words} - set(DIGITS)
     rows = [row.fields("word phone...") for row in read_rows(path)]
-    entries = [[spelling(word), *map(canonical, phones)] for word, *phones in rows]
+    # Quotes may keep a word together, but never a phone.
+    entries = [[spelling(word), *canonical(" ".join(phones)).split()] for word, *phones in rows]
     entries = [entry for entry in entries if entry[0] in others or entry[0] in DIGITS]
     if source == "en" and others:
         entries += _from_cmudict(others)
@@ -57,6 +58,6 @@ def _problem(lexicon: Lexicon) -> str | None:
     for digit, way in lexicon.forms:
         if first_with.setdefault(way, digit) != digit:
             return f"{first_with[way]} and {digit} have the same phones"
-        if len(way) > LONGEST_DIGIT_PHONES or len(lexicon.words[digit]) > MOST_WAYS:
+        if not 0 < len(way) <= LONGEST_DIGIT_PHONES or len(lexicon.words[digit]) > MOST_WAYS:
             return f"{digit} may have {MOST_WAYS} lines of {LONGEST_DIGIT_PHONES} phones at most"
     return None

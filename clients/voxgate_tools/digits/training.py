@@ -10,15 +10,16 @@ import numpy as np
 from voxgate.errors import VoxgateError
 from voxgate_daemon.digits import PromptedSystem, sections
 from voxgate_daemon.digits.sections import CohortSpeaker
+from voxgate_daemon.scoring.policy import with_calibration
 from voxgate_daemon.scoring.preset import Preset, load_preset, preset_names
 from voxgate_daemon.scoring.scorers import section
+from voxgate_models.arrays import Arrays
 from voxgate_models.calibration_fit import fit_calibration
 from voxgate_models.digits.distortion import Random
 from voxgate_models.digits.hmms import BOTH_BANKS, PhoneHmms, network_banks
 from voxgate_models.digits.lexicon import Lexicon
 from voxgate_models.digits.spoken import Spoken
-from voxgate_models.embedding import EmbeddingScorer
-from voxgate_models.network import Network
+from voxgate_models.embedding import Embedder, EmbeddingScorer
 from voxgate_models.pack import Pack, shipped_pack
 from voxgate_tools.digits.development import Development
 from voxgate_tools.digits.lexicon_files import read_lexicon
@@ -81,13 +82,18 @@ def _digit_voices(
     return found
 
 
-def _language(hmms: PhoneHmms, voices: Sequence[DigitVoice], network: Network | None) -> _Language:
+def _language(
+    hmms: PhoneHmms,
+    voices: Sequence[DigitVoice],
+    network: Embedder | None,
+    averages: Arrays | None = None,
+) -> _Language:
     spoken = []
     for voice in voices:
         readings = (hmms.read(BOTH_BANKS(samples), words) for samples, words in voice.strings())
         spoken.append(Spoken.joined([reading.spoken for reading in readings if reading]))
     sexes = [voice.sex for voice in voices]
-    averages = sections.averages([each.phones for each in spoken], sexes, hmms.lexicon)
+    averages = averages or sections.averages([each.phones for each in spoken], sexes, hmms.lexicon)
     own = {sections.HMMS: hmms.to_arrays(), sections.AVERAGES: averages}
     scorer = None
     if network:
@@ -124,17 +130,17 @@ def _casts(
             yield kind, [language.voices[i] for i in order[:size]], order[size:]
 
 
-def prompted_presets(network: Network | None) -> list[Preset]:
-    """Every prompted preset as it would run without the network, and with it if there is one."""
-    presets = [preset for preset in map(load_preset, preset_names()) if preset.prompted]
-    variants = [preset.without_network() for preset in presets] + (presets if network else [])
+def _variants(presets: Sequence[Preset], network: Embedder | None) -> list[Preset]:
+    """The presets, by default all prompted ones, without the network and with any given."""
+    presets = presets or [preset for preset in map(load_preset, preset_names()) if preset.prompted]
+    variants = [preset.without_network() for preset in presets] + (list(presets) if network else [])
     return list({preset.scorers: preset for preset in variants}.values())
 
 
 def train_digit_pack(
     material: Material,
     lexicon: str,
-    network: Network | None = None,
+    network: Embedder | None = None,
     *,
     words_only: Material | None = None,
     abroad: tuple[Material, str] | None = None,
@@ -163,7 +169,8 @@ def train_digit_pack(
         hmms = train_hmms([*voices, *extra], words, material.noises, random, effort, on_round)
     # Seeded afresh, so that kept HMMs lead to the same pack as newly trained ones.
     random = np.random.default_rng(seed)
-    home = _language(hmms, _digit_voices(voices, hmms, words, random, progress), network)
+    averages = keep_hmms.sections.get(sections.AVERAGES) if keep_hmms else None
+    home = _language(hmms, _digit_voices(voices, hmms, words, random, progress), network, averages)
     plan = [("home", home, cast) for cast in _casts(home, (), kinds, effort, random)]
     if abroad:
         theirs = _in_phones_of(hmms, read_lexicon(abroad[1], _words(abroad[0].voices)), abroad[1])
@@ -172,7 +179,7 @@ def train_digit_pack(
         visitors = _digit_voices(abroad[0].voices, foreign, theirs, random, progress)
         plan += [("abroad", away, cast) for cast in _casts(away, visitors, kinds, effort, random)]
 
-    presets = presets or prompted_presets(network)
+    presets = _variants(presets, network)
     scorers = tuple(dict.fromkeys(name for preset in presets for name in preset.scorers))
     everything = msgspec.structs.replace(presets[0], scorers=scorers)
     development = Development()
@@ -192,12 +199,10 @@ def _in_phones_of(hmms: PhoneHmms, lexicon: Lexicon, source: str) -> Lexicon:
 
 
 def _calibrated(
-    pack: Pack, presets: Sequence[Preset], network: Network | None, development: Development
+    pack: Pack, presets: Sequence[Preset], network: Embedder | None, development: Development
 ) -> Pack:
-    fitted = {sections.WORD_LIMITS: development.word_limits()}
+    pack = pack.updated(Pack({sections.WORD_LIMITS: development.word_limits()}))
     for preset in presets:
         calibration = fit_calibration(development.observations(preset.scorers))
-        fitted[f"calibration/{PromptedSystem(preset, pack, network).recipe}"] = (
-            calibration.to_arrays()
-        )
-    return pack.updated(Pack(fitted))
+        pack = with_calibration(pack, PromptedSystem(preset, pack, network).recipe, calibration)
+    return pack

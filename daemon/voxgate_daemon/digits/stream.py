@@ -14,7 +14,7 @@ from voxgate_models.listener import Listener
 
 MOST_WORDS = 60
 MOST_SECONDS = 60
-_SHORTEST_BLOCK_FRAMES = 10
+_SHORTEST_BLOCK_FRAMES = 8
 _QUICK_WORD_FRAMES = 18
 _LEAST_SPEECH_FRAMES = 10
 
@@ -26,6 +26,10 @@ def check_words(words: tuple[str, ...]) -> None:
             f"this preset needs to know what is said, as 1 to {MOST_WORDS} digits like `4 0 7`;"
             f" got {' '.join(words)[:80]!r}",
         )
+
+
+def _block_frames(words_left: int) -> int:
+    return _SHORTEST_BLOCK_FRAMES + _QUICK_WORD_FRAMES * min(words_left, 5)
 
 
 class PromptedStream:
@@ -46,7 +50,7 @@ class PromptedStream:
         self.ended = False
         self._preset = preset
         self._overlong = False
-        self._plan_block(len(prompt))
+        self._block_frames = _block_frames(len(prompt))
 
     @property
     def wanted_frames(self) -> int:
@@ -56,7 +60,7 @@ class PromptedStream:
         while self.listener.queue.frames >= self._block_frames:
             self._hear(self._block_frames)
             if not self.ended:
-                self._plan_block(self._recognizer.words_left())
+                self._block_frames = _block_frames(self._recognizer.words_left())
                 if self._recognizer.finished() or self._speaker_stopped():
                     self.ended = True
                     self._block_frames = FRAMES_PER_SECOND
@@ -67,9 +71,6 @@ class PromptedStream:
             self._hear(waiting)
         self.listener.drain()
         return self._look()
-
-    def _plan_block(self, words_left: int) -> None:
-        self._block_frames = _SHORTEST_BLOCK_FRAMES + _QUICK_WORD_FRAMES * min(words_left, 5)
 
     def _hear(self, frames: int) -> None:
         if self.listener.audio_frames < MOST_SECONDS * FRAMES_PER_SECOND:

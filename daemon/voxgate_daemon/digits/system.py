@@ -49,7 +49,11 @@ class PromptedSystem:
             name: scorer.extractor for name, scorer in self.scorers.on_speech.items()
         }
         made_by = [f"{name}:{self.extractors[name]}" for name in preset.scorers]
-        self.recipe = " ".join([*made_by, f"cohort_speakers={preset.cohort_speakers}"])
+        references = [section(pack, sections.LIBRARY)]
+        if embedding := self.scorers.embedding:
+            references.append(vars(embedding.backend))
+        cohort = f"cohort_speakers={preset.cohort_speakers}"
+        self.recipe = " ".join([*made_by, *map(fingerprint, references), cohort])
 
     def stream(self, rate_hz: int, prompt: tuple[str, ...] = ()) -> PromptedStream:
         return PromptedStream(self.hmms, self.filter_bank, self._preset, rate_hz, prompt)

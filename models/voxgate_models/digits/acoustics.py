@@ -26,8 +26,9 @@ def running_peak(banks: Floats, earlier: float = -np.inf) -> Floats:
 def windows(banks: Floats, peaks: Floats, frames: Ints) -> Floats:
     """The perceptron's input at `frames`, [frames, context * bands]. It ignores gain."""
     around = (frames[:, None] + CONTEXT).clip(0, len(banks) - 1)
-    relative = banks[around] - peaks[around[:, -1], None, None]
-    return np.maximum(relative, FLOOR).reshape(len(frames), len(CONTEXT) * BANKS.bands)
+    relative: Floats = banks[around] - peaks[around[:, -1], None, None]
+    np.maximum(relative, FLOOR, out=relative)
+    return relative.reshape(len(frames), len(CONTEXT) * BANKS.bands)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -35,6 +36,13 @@ class Graph:
 Arc = tuple[int, int, Pronunciation]  # from one junction to another, by one word
 
 
+@cache
+def _spread(states: int, shortest_frames: int) -> list[int]:
+    """Each node's state. They are doubled until the word is too long to hide in any pause."""
+    nodes = max(states, shortest_frames)
+    return [(2 * node + 1) * states // (2 * nodes) for node in range(nodes)]
+
+
 def build_graph(lexicon: Lexicon, arcs: Sequence[Arc], shortest_word_frames: int = 0) -> Graph:
     """A graph of words, with optional silence at every junction."""
     junctions = 1 + max(max(start, end) for start, end, _ in arcs)
@@ -45,9 +53,8 @@ def build_graph(lexicon: Lexicon, arcs: Sequence[Arc], shortest_word_frames: int
     arrivals = [[junction] for junction in range(junctions)]
     for chain, (start, end, way) in enumerate(arcs):
         own = lexicon.states(way) or [UNKNOWN] * _UNKNOWN_WORD_STATES
-        # States are doubled until the word is long enough, or it could hide in any pause.
-        length = max(len(own), shortest_word_frames)
-        spread = [(2 * node + 1) * len(own) // (2 * length) for node in range(length)]
+        spread = _spread(len(own), shortest_word_frames)
+        length = len(spread)
         entries[len(states)] = start
         states += [own[place] for place in spread]
         places += spread
@@ -84,7 +91,8 @@ class Viterbi:
         first = np.full(self._nodes + len(graph.bounds) - 1, -np.inf, np.float32)
         first[self._nodes :][list(starts)] = 0
         self._rows = [first]
-        self._tolls = np.where(graph.chains[graph.arrivals] == NO_WORD, 0, WORD_TOLL).astype("f4")
+        begins_word = (graph.sources >= self._nodes) & (graph.chains != NO_WORD)
+        self._tolls = np.where(begins_word, WORD_TOLL, 0).astype(np.float32)
 
     def node_scores(self, frames: int) -> Floats:
         """The scores at each of the latest `frames`, [frames, nodes]."""
@@ -101,9 +109,9 @@ class Viterbi:
         before, firsts = last[: self._nodes], graph.bounds[:-1]
         steps = rows, rows[:, : self._nodes], rows[:, self._nodes :], likelihoods[:, graph.states]
         for row, nodes, junctions, emitted in zip(*steps, strict=True):
-            np.maximum(before, last[graph.sources], out=nodes)
+            np.maximum(before, last[graph.sources] - self._tolls, out=nodes)
             nodes += emitted
-            np.maximum.reduceat(nodes[graph.arrivals] - self._tolls, firsts, out=junctions)
+            np.maximum.reduceat(nodes[graph.arrivals], firsts, out=junctions)
             last, before = row, nodes
         self._rows.extend(rows)
 
@@ -113,12 +121,12 @@ class Viterbi:
         node, path = self._nodes + junction, []
         for frame in range(len(self._rows) - 1, 0, -1):
             if node >= self._nodes:
-                own = slice(*graph.bounds[node - self._nodes :][:2])
-                arrivals = graph.arrivals[own]
-                node = int(arrivals[(self._rows[frame][arrivals] - self._tolls[own]).argmax()])
+                first, stop = graph.bounds[node - self._nodes :][:2]
+                arrivals = graph.arrivals[first:stop]
+                node = int(arrivals[self._rows[frame][arrivals].argmax()])
             path.append(node)
             before = self._rows[frame - 1]
-            if before[sources[node]] > before[node]:
+            if before[sources[node]] - self._tolls[node] > before[node]:
                 node = sources[node]
         return np.array(path[::-1], int)
 

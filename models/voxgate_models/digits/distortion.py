@@ -26,7 +26,8 @@ def _between(values: Floats, positions: Floats) -> Floats:
     positions = positions.clip(0, len(values) - 1)
     below, share = positions.astype(int), (positions % 1)[:, None]
     above = np.minimum(below + 1, len(values) - 1)
-    return (1 - share) * values[below] + share * values[above]
+    mixed: Floats = (1 - share) * values[below] + share * values[above]
+    return mixed
 
 
 def _pause(banks: Floats, states: Ints, gaps: Ints, random: Random) -> tuple[Floats, Ints]:
@@ -52,19 +53,20 @@ def _reverberate(power: Floats, random: Random) -> Floats:
     decay = 1e-6 ** (1 / (random.uniform(0.15, 0.9) * FRAMES_PER_SECOND))
     tail: Floats = lfilter([0, 1 - decay], [1, -decay], power, axis=0)
     wet = 10 ** random.uniform(-1.8, 0.2)
-    return power + wet * tail * np.exp(random.normal(0, 0.5, power.shape))
+    echoing: Floats = power + wet * tail * np.exp(random.normal(0, 0.5, power.shape))
+    return echoing
 
 
 def _noise(frames: int, noises: Sequence[Floats], random: Random) -> Floats:
     """Band powers [frames, bands] that sum to 1 on average: a recorded noise, or a steady hiss."""
     if noises and random.random() < 0.5:
-        clip = noises[random.integers(len(noises))]
+        clip = noises[int(random.integers(len(noises)))]
         banks = clip[(np.arange(frames) + random.integers(len(clip))) % len(clip)]
     else:
         # Narrow bands average few spectral bins, and so flutter more.
         banks = random.normal(size=(frames, BANKS.bands)) * np.linspace(0.8, 0.25, BANKS.bands)
     power: Floats = np.exp(banks - banks.max() + _curve(random, 1.5))
-    return power / power.sum(axis=1).mean()
+    return power / float(power.sum(axis=1).mean())
 
 
 def _response(random: Random) -> Floats:

@@ -16,9 +16,10 @@ from voxgate_models.digits.lexicon import (
     triphones_of,
 )
 from voxgate_models.digits.spoken import Phone, Reading, Spoken
-from voxgate_models.frames import log_energy
+from voxgate_models.frames import NATS_PER_DB, log_energy
 
-CLOSING_SILENCE_FRAMES = 8
+_CLOSING_FRAMES = 5
+_FADED = 20 * NATS_PER_DB
 # A frame is speech when silence fits it this much worse than the best state.
 _SPEECH_BELOW = -3.0
 
@@ -37,6 +38,7 @@ class Recognizer:
         self._search = word_check.start_search(self._graph)
         self._end, self._loop = len(prompt), len(prompt) + 1
         self._prompt_nodes = np.flatnonzero(self._graph.destinations != self._loop)
+        self._closing_nodes = self._graph.arrivals[slice(*self._graph.bounds[-3:-1])].tolist()
         self._blocks: list[Floats] = []
         self._likelihoods: list[Floats] = []
         self._banks = np.empty((0, BANKS.bands), np.float32)
@@ -61,8 +63,12 @@ class Recognizer:
         return self._end - int(self._graph.destinations[self._best_prompt_nodes(1)[0]])
 
     def finished(self) -> bool:
-        """The prompt's last word is followed by silence, and the loop has heard enough words."""
-        if (self._best_prompt_nodes(CLOSING_SILENCE_FRAMES) != self._end).any():
+        """The prompt's last word is over, and the loop has heard enough words."""
+        best = self._best_prompt_nodes(_CLOSING_FRAMES)
+        # A word fades for long. Where the fade is deep, there is no need to hear it out.
+        newest = log_energy(self._banks[-AHEAD - _CLOSING_FRAMES :]).max()
+        faded = best[-1] in self._closing_nodes and newest < self._peaks[-1] - _FADED
+        if not faded and (best != self._end).any():
             return False
         nodes = self._search.path(self._loop)
         nodes = nodes[run_starts(nodes)]

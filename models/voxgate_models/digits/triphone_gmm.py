@@ -62,7 +62,7 @@ def fit_tied(points: Floats, masses: Floats, mixtures: int, floor: Floats) -> gm
     Each of the `points` [n, 24] stands for `masses` [n] frames. It starts from equal runs of them.
     """
     mixtures = min(mixtures, len(points))
-    shares = np.eye(mixtures)[np.arange(len(points)) * mixtures // len(points)].T
+    shares: Floats = np.eye(mixtures)[np.arange(len(points)) * mixtures // len(points)].T
     squares = masses @ points**2
     for _ in range(_EM_PASSES):
         shares = shares * masses
@@ -110,12 +110,6 @@ def coefficients(part: Arrays) -> Floats:
     return gmm.Mixture(weights, means, variances[..., None, :]).coefficients()
 
 
-def log_likelihoods(phones: Sequence[Phone], models: Floats) -> Floats:
-    """Equation 5 for each phone, [models, phones], from coefficients [models, triphones, 8, 49]."""
-    each = [gmm.frame_scores(models[:, p.triphone], features(p)).sum(axis=1) for p in phones]
-    return np.stack(each, axis=1)
-
-
 def cohort_normalized(target: Floats, cohort: Floats) -> Floats:
     """The log of equation 4, from log likelihoods `target` [models] and `cohort` [models, C]."""
     if not cohort.shape[1]:
@@ -133,8 +127,7 @@ class TriphoneGmms:
     """Compares phones with speakers' mixtures, and with the cohort's."""
 
     def __init__(self, cohort: Arrays) -> None:
-        self._cohort = coefficients(cohort)
-        self.cohort_size = len(self._cohort)
+        self._cohort = coefficients(cohort).swapaxes(0, 1).copy()  # by triphone first
 
     def frame_ratios(
         self, phones: Sequence[Phone], models: Sequence[Arrays], cohort_sizes: Sequence[int]
@@ -143,11 +136,22 @@ class TriphoneGmms:
 
         Phones that a speaker never enrolled are left out, unless that leaves none.
         """
-        stacked = stack(models)
-        known = stacked["takes"][:, [phone.triphone for phone in phones]] > 0
+        triphones = [phone.triphone for phone in phones]
+        said = {name: values[:, triphones] for name, values in stack(models).items()}
+        known = said["takes"] > 0
         known |= ~known.any(axis=1, keepdims=True)
-        target = (known * log_likelihoods(phones, coefficients(stacked))).sum(axis=1)
-        cohort = known @ log_likelihoods(phones, self._cohort[: max(1, *cohort_sizes)]).T
+        cohorts = self._cohort[triphones, : max(cohort_sizes)]
+        everyone = np.concatenate([coefficients(said).swapaxes(0, 1), cohorts], axis=1)
+        # Equation 5, as [phones, models and then cohort speakers].
+        likelihoods = np.array(
+            [
+                gmm.frame_scores(own, features(p)).sum(axis=1)
+                for own, p in zip(everyone, phones, strict=True)
+            ]
+        )
+        target = (known * likelihoods[:, : len(models)].T).sum(axis=1)
+        cohort = known @ likelihoods[:, len(models) :]
         ratios = [cohort_normalized(target, cohort[:, :size]) for size in cohort_sizes]
         frames = known @ np.array([len(phone.banks) for phone in phones])
-        return np.stack(ratios, axis=1) / frames[:, None]
+        per_frame: Floats = np.stack(ratios, axis=1) / frames[:, None]
+        return per_frame

@@ -9,13 +9,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from voxgate_models.arrays import Arrays, Floats
+from voxgate_models.arrays import FRAMES_PER_SECOND, Arrays, Floats
 from voxgate_models.backend import unit
 from voxgate_models.digits.alignment import NO_WORD, Graph, Viterbi, build_graph, transcript_arcs
 from voxgate_models.digits.lexicon import SILENCE, STATES_PER_PHONE, Lexicon, triphones_of
 from voxgate_models.digits.spoken import Phone, Reading
 
 SHORTEST_WORD_FRAMES = 12
+# Of the speaker's usual digit, once that is known. It makes a digit left out costly to explain.
+_SHORTEST_WORD_SHARE = 0.6
 # The cohort's share in a speaker's sounds, in takes. It is all there is for an "oh" never enrolled.
 _COHORT_TAKES = 0.3
 # These put the overlap of two sounds on the scale of the HMMs' own log likelihoods.
@@ -23,11 +25,12 @@ _SOFTENING = 2.0
 _SHARPNESS = 8.0
 
 
-def prompt_graph(lexicon: Lexicon, prompt: Sequence[str]) -> Graph:
+def prompt_graph(lexicon: Lexicon, prompt: Sequence[str], usual_frames: float = 0) -> Graph:
     """The prompt, from junction 0 to the last but one; and at the last, a loop of any digits."""
     loop = len(prompt) + 1
     arcs = transcript_arcs(lexicon, prompt) + [(loop, loop, way) for _, way in lexicon.forms]
-    return build_graph(lexicon, arcs, SHORTEST_WORD_FRAMES)
+    shortest = max(SHORTEST_WORD_FRAMES, round(_SHORTEST_WORD_SHARE * usual_frames))
+    return build_graph(lexicon, arcs, shortest)
 
 
 def start_search(graph: Graph) -> Viterbi:
@@ -77,7 +80,8 @@ class WordCheck:
         own = unit(speaker["sounds"] + _COHORT_TAKES * self.cohort_sounds)
         # Bhattacharyya coefficients: 1 for the same sound, 0 for two with nothing in common.
         overlaps = np.hstack([heard[:, [SILENCE]], heard @ own.reshape(-1, own.shape[-1]).T])
-        graph = _on_triphones(prompt_graph(self.lexicon, reading.prompt), self.lexicon)
-        search = start_search(graph)
+        usual_frames = min(len(reading.spoken.banks) / len(reading.prompt), FRAMES_PER_SECOND / 2)
+        graph = prompt_graph(self.lexicon, reading.prompt, usual_frames)
+        search = start_search(_on_triphones(graph, self.lexicon))
         search.advance(_SHARPNESS * np.log(overlaps + 1e-3))
         return shortfall(search)
