@@ -52,14 +52,13 @@ class EnergyGate:
 
     def __init__(self) -> None:
         self._peak, self._floor = Envelope(3), Envelope(3)
-        self._previous: Floats | None = None
+        self._previous: Floats = np.full((1, 1), np.inf, np.float32)
         self._recent: Mask = np.zeros(self.HANGOVER_FRAMES, bool)
 
     def push(self, banks: Floats) -> Mask:
         energy = log_energy(banks)[:, None]
         # A 50 Hz buzz falls between every other pair of windows, and that dip is not the floor.
-        first = energy[:1] if self._previous is None else self._previous
-        steady = np.maximum(energy, np.concatenate([first, energy[:-1]]))
+        steady = np.maximum(energy, np.concatenate([self._previous, energy[:-1]]))
         self._previous = energy[-1:].copy()
         lowest = np.maximum(
             self._peak.push(energy) - self.BELOW_PEAK_DB * NATS_PER_DB,
