@@ -9,8 +9,7 @@ from voxgate import operations
 from voxgate.address import KeyFile, PathLike, find_address
 from voxgate.conversation import Conversation, Steps
 from voxgate.messages import Event, Progress, Running, Words
-from voxgate.names import clean_name
-from voxgate.streams import AttemptSteps, EnrollmentSteps, whole_rate
+from voxgate.streams import AttemptSteps, EnrollmentSteps
 from voxgate.watching import WatchSteps
 from voxgate.wire import SocketWire
 
@@ -86,19 +85,30 @@ class _Handle(Generic[S]):
 class Opening(Generic[H]):
     """Await it, or enter it with `async with` to have it closed."""
 
-    def __init__(self, handle: H, steps: Steps[None]) -> None:
-        self._handle = handle
-        self._steps = steps
+    def __init__(
+        self, driver: _Driver, steps: Callable[[], Steps[S]], handle: Callable[[_Driver, S], H]
+    ) -> None:
+        self._driver, self._steps, self._make_handle = driver, steps, handle
 
     def __await__(self) -> Generator[Any, None, H]:
         return self.__aenter__().__await__()
 
     async def __aenter__(self) -> H:
-        await self._handle._driver.run(self._steps)
+        self._handle = self._make_handle(self._driver, await self._driver.run(self._steps()))
         return self._handle
 
     async def __aexit__(self, *exception: object) -> None:
         await self._handle.close()
+
+
+def _opening(
+    operation: Callable[Concatenate[Conversation, P], Steps[S]], handle: Callable[[_Driver, S], H]
+) -> Callable[Concatenate[Any, P], Opening[H]]:
+    @functools.wraps(operation, assigned=("__name__", "__doc__"))
+    def method(self: _Handle[Conversation], /, *args: P.args, **kwargs: P.kwargs) -> Opening[H]:
+        return Opening(self._driver, lambda: operation(self._steps, *args, **kwargs), handle)
+
+    return method
 
 
 def _awaitable(
@@ -187,35 +197,9 @@ class AsyncClient(_Handle[Conversation]):
     delete = _awaitable(operations.delete)
     unlock = _awaitable(operations.unlock)
     history = _awaitable(operations.history)
-
-    def verify(
-        self, name: str, rate: float, *, on_running: Callable[[Running], None] | None = None
-    ) -> Opening[AsyncAttempt]:
-        return self._attempt(clean_name(name), whole_rate(rate), on_running)
-
-    def identify(
-        self, rate: float, *, on_running: Callable[[Running], None] | None = None
-    ) -> Opening[AsyncAttempt]:
-        return self._attempt(None, whole_rate(rate), on_running)
-
-    def _attempt(
-        self, name: str | None, rate: int, on_running: Callable[[Running], None] | None
-    ) -> Opening[AsyncAttempt]:
-        steps = AttemptSteps(self._steps, on_running)
-        return Opening(AsyncAttempt(self._driver, steps), steps.open(name, rate))
-
-    def enrollment(
-        self,
-        name: str,
-        *,
-        consent: str,
-        replace: bool = False,
-        add: bool = False,
-        unused_days: float | None = None,
-    ) -> Opening[AsyncEnrollment]:
-        name, steps = clean_name(name), EnrollmentSteps(self._steps)
-        opening = operations.open_enrollment(steps, name, consent, replace, add, unused_days)
-        return Opening(AsyncEnrollment(self._driver, steps), opening)
+    verify = _opening(operations.verify, AsyncAttempt)
+    identify = _opening(operations.identify, AsyncAttempt)
+    enrollment = _opening(operations.enrollment, AsyncEnrollment)
 
     def watch(
         self,
@@ -226,4 +210,4 @@ class AsyncClient(_Handle[Conversation]):
     ) -> Opening[AsyncWatcher]:
         conversation = Conversation(self._steps.connect, self._steps.timeout)
         steps = WatchSteps(conversation, after, reconnect, on_connection)
-        return Opening(AsyncWatcher(_Driver(conversation), steps), steps.open())
+        return Opening(_Driver(conversation), steps.open, AsyncWatcher)

@@ -10,8 +10,7 @@ from voxgate import operations
 from voxgate.address import KeyFile, PathLike, find_address
 from voxgate.conversation import Conversation, Steps
 from voxgate.messages import Event, Progress, Running, Words
-from voxgate.names import clean_name
-from voxgate.streams import AttemptSteps, EnrollmentSteps, whole_rate
+from voxgate.streams import AttemptSteps, EnrollmentSteps
 from voxgate.watching import WatchSteps
 from voxgate.wire import SocketWire, Wire
 
@@ -63,6 +62,16 @@ def _blocking(operation: Callable[Concatenate[S, P], Steps[T]]) -> Callable[Conc
     @functools.wraps(operation)
     def method(self: _Handle[S], /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self._driver.run(operation(self._steps, *args, **kwargs))
+
+    return method
+
+
+def _opening(
+    operation: Callable[Concatenate[Conversation, P], Steps[S]], handle: Callable[[_Driver, S], T]
+) -> Callable[Concatenate[Any, P], T]:
+    @functools.wraps(operation, assigned=("__name__", "__doc__"))
+    def method(self: _Handle[Conversation], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return handle(self._driver, self._driver.run(operation(self._steps, *args, **kwargs)))
 
     return method
 
@@ -153,42 +162,9 @@ class Client(_Handle[Conversation]):
     delete = _blocking(operations.delete)
     unlock = _blocking(operations.unlock)
     history = _blocking(operations.history)
-
-    def verify(
-        self, name: str, rate: float, *, on_running: Callable[[Running], None] | None = None
-    ) -> Attempt:
-        """Ask whether the audio to come is `name`'s voice."""
-        return self._attempt(clean_name(name), whole_rate(rate), on_running)
-
-    def identify(
-        self, rate: float, *, on_running: Callable[[Running], None] | None = None
-    ) -> Attempt:
-        """Ask whose voice the audio to come is. The answer may be nobody."""
-        return self._attempt(None, whole_rate(rate), on_running)
-
-    def _attempt(
-        self, name: str | None, rate: int, on_running: Callable[[Running], None] | None
-    ) -> Attempt:
-        with self._driver.lock:
-            steps = AttemptSteps(self._steps, on_running)
-            self._driver.run(steps.open(name, rate))
-        return Attempt(self._driver, steps)
-
-    def enrollment(
-        self,
-        name: str,
-        *,
-        consent: str,
-        replace: bool = False,
-        add: bool = False,
-        unused_days: float | None = None,
-    ) -> Enrollment:
-        """Enroll clip by clip, with progress and prompts. The options are those of `enroll`."""
-        options = clean_name(name), consent, replace, add, unused_days
-        with self._driver.lock:
-            steps = EnrollmentSteps(self._steps)
-            self._driver.run(operations.open_enrollment(steps, *options))
-        return Enrollment(self._driver, steps)
+    verify = _opening(operations.verify, Attempt)
+    identify = _opening(operations.identify, Attempt)
+    enrollment = _opening(operations.enrollment, Enrollment)
 
     def watch(
         self,

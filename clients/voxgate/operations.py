@@ -1,4 +1,4 @@
-"""The calls that finish in one go. Both clients offer each of them under the same name."""
+"""The calls that both clients offer, each under the same name."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +10,7 @@ from voxgate.conversation import Conversation, Steps
 from voxgate.errors import VoxgateError
 from voxgate.messages import Done, Event, Health, Progress, Speaker, Speakers
 from voxgate.names import clean_name
-from voxgate.streams import EnrollmentSteps, Samples, Stream, whole_rate
+from voxgate.streams import AttemptSteps, EnrollmentSteps, OnRunning, Samples, Stream, whole_rate
 
 
 def health(conversation: Conversation) -> Steps[Health]:
@@ -18,16 +18,36 @@ def health(conversation: Conversation) -> Steps[Health]:
     return conversation.ask(messages.GetHealth, Health)
 
 
-def open_enrollment(
-    enrollment: EnrollmentSteps,
+def verify(
+    conversation: Conversation, name: str, rate: float, *, on_running: OnRunning | None = None
+) -> Steps[AttemptSteps]:
+    """Ask whether the audio to come is `name`'s voice."""
+    request = partial(messages.Verify, name=clean_name(name), rate=whole_rate(rate))
+    return (yield from AttemptSteps(conversation, on_running).open(request))
+
+
+def identify(
+    conversation: Conversation, rate: float, *, on_running: OnRunning | None = None
+) -> Steps[AttemptSteps]:
+    """Ask whose voice the audio to come is. The answer may be nobody."""
+    request = partial(messages.Identify, rate=whole_rate(rate))
+    return (yield from AttemptSteps(conversation, on_running).open(request))
+
+
+def enrollment(
+    conversation: Conversation,
     name: str,
+    *,
     consent: str,
-    replace: bool,
-    add: bool,
-    unused_days: float | None,
-) -> Steps[None]:
-    id = enrollment.stream.exchange.id
-    yield from enrollment.stream.open(messages.Enroll(id, name, consent, replace, add, unused_days))
+    replace: bool = False,
+    add: bool = False,
+    unused_days: float | None = None,
+) -> Steps[EnrollmentSteps]:
+    """Enroll clip by clip, with progress and prompts. The options are those of `enroll`."""
+    name, steps = clean_name(name), EnrollmentSteps(conversation)
+    id = steps.stream.exchange.id
+    yield from steps.stream.open(messages.Enroll(id, name, consent, replace, add, unused_days))
+    return steps
 
 
 def enroll(
@@ -48,27 +68,27 @@ def enroll(
     An existing name needs `replace`, or `add` to extend its voiceprint. Prompted presets need
     `transcripts`. The voiceprint is deleted after `unused_days` without an accept.
     """
-    name = clean_name(name)
     single = isinstance(clips, np.ndarray | bytes)
     recordings: Sequence[Samples] = [clips] if single else list(clips)  # type: ignore[list-item, arg-type]
     rates = rate if isinstance(rate, Sequence) else [whole_rate(rate)] * len(recordings)
     transcripts = [()] * len(recordings) if transcripts is None else transcripts
     if not len(recordings) == len(rates) == len(transcripts):
         raise VoxgateError("bad_message", "give as many rates and transcripts as clips")
-    enrollment = EnrollmentSteps(conversation)
+    steps = yield from enrollment(
+        conversation, name, consent=consent, replace=replace, add=add, unused_days=unused_days
+    )
     try:
-        yield from open_enrollment(enrollment, name, consent, replace, add, unused_days)
         for samples, clip_rate, words in zip(recordings, rates, transcripts, strict=True):
-            if (yield from enrollment.begin_clip(clip_rate, words)) and not words:
+            if (yield from steps.begin_clip(clip_rate, words)) and not words:
                 message = "this preset prompts: give each clip's transcript, or use the microphone"
                 raise VoxgateError("transcript_needed", message)
-            yield from enrollment.feed(samples)
-            progress = yield from enrollment.end_clip()
+            yield from steps.feed(samples)
+            progress = yield from steps.end_clip()
             if on_progress:
                 on_progress(progress)
-        return (yield from enrollment.finish())
+        return (yield from steps.finish())
     finally:
-        enrollment.stream.close()
+        steps.stream.close()
 
 
 def speakers(conversation: Conversation, limit: int | None = None) -> Steps[list[Speaker]]:

@@ -1,7 +1,7 @@
 """The client's side of an attempt, an enrollment and an upload."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ from voxgate.messages import Decision, Format, Progress, Reply, Running, Speaker
 
 Samples = NDArray[Any] | bytes
 """Mono int16, or floats within ±1. Bytes are little-endian int16."""
+
+OnRunning = Callable[[Running], None]
 
 _CHUNK_BYTES = 1 << 17
 
@@ -76,9 +78,7 @@ class Stream:
 
 
 class AttemptSteps:
-    def __init__(
-        self, conversation: Conversation, on_running: Callable[[Running], None] | None
-    ) -> None:
+    def __init__(self, conversation: Conversation, on_running: OnRunning | None) -> None:
         self.stream = Stream(conversation)
         self.stream.exchange.on_reply = self._on_reply
         self.started = Started(None)
@@ -98,10 +98,9 @@ class AttemptSteps:
             self.decision = reply
             self.stream.ended = True
 
-    def open(self, name: str | None, rate: int) -> Steps[None]:
-        id = self.stream.exchange.id
-        request = messages.Identify(id, rate) if name is None else messages.Verify(id, name, rate)
-        self.started = yield from self.stream.open(request)
+    def open(self, request: Callable[[int], messages.Opening]) -> Steps[Self]:
+        self.started = yield from self.stream.open(request(self.stream.exchange.id))
+        return self
 
     def is_done(self) -> bool:
         if self.decision is None:

@@ -4,6 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -41,7 +42,7 @@ class WatchSteps:
         self._asked_at = self._retry_at = 0.0
         self._queue: deque[tuple[Event, float]] = deque()
 
-    def open(self) -> Steps[None]:
+    def open(self) -> Steps[Self]:
         """Fix the starting point now, so that nothing is missed before the first read."""
         try:
             while not self.connected:
@@ -49,6 +50,7 @@ class WatchSteps:
         except BaseException:
             self.conversation.close()
             raise
+        return self
 
     def poll(self, timeout: float = math.inf) -> Steps[Event | None]:
         """The next decision, or None after `timeout` seconds without one."""

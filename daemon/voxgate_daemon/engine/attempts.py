@@ -81,6 +81,8 @@ class AttemptStream(Stream):
             return
         settings = self.context.settings
         if not self.prompt:
+            if self.work.in_line_since is not None or self.work.paused:
+                self.heard_at = now  # it is the client who is waiting
             idle = settings.idle_seconds
             self.check_times(now, idle, settings.attempt_seconds + idle)
         elif now - self.opened_at > self.context.verifier.preset.prompt_seconds:
@@ -145,6 +147,7 @@ class AttemptStream(Stream):
         elif outcome == "undecided" and self._too_long and reason != "no_speech":
             reason = "too_long"
         self.work.close(tell_worker=tell_worker)
+        has_score = math.isfinite(verdict.score or 0) and not self.claim.is_decoy
         event = self.context.event(
             "verify" if self.name else "identify",
             self.caller.source,
@@ -152,9 +155,7 @@ class AttemptStream(Stream):
             outcome=outcome,
             reason=reason,
             detail=self.claim.detail,
-            score=verdict.score
-            if math.isfinite(verdict.score or 0) and not self.claim.is_decoy
-            else None,
+            score=verdict.score if has_score else None,
             audio_seconds=verdict.audio_seconds,
             speech_seconds=verdict.speech_seconds,
             prompt_checked=verdict.prompt_checked,

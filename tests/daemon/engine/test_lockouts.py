@@ -1,6 +1,6 @@
 import pytest
 
-from engines import RATE_HZ, SILENCE, refused, speech, verify
+from engines import RATE_HZ, SILENCE, exported, refused, speech, verify
 
 
 def test_five_failures_lock_for_growing_delays(rig):
@@ -31,7 +31,7 @@ def test_silence_is_no_failure_and_forgives_none(rig):
 
 
 def test_an_abandoned_attempt_counts_once_it_held_speech(rig):
-    for samples, failures in ((SILENCE, 0), (speech("ben")[: int(1.5 * RATE_HZ)], 1)):
+    for samples, failures in ((SILENCE, 0), (speech("ben")[: int(1.15 * RATE_HZ)], 1)):
         with rig.owner.verify("ada", RATE_HZ) as attempt:
             attempt.feed(samples)
         assert rig.events()[-1].reason == "abandoned"

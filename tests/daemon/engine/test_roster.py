@@ -61,7 +61,7 @@ def test_adding_keeps_the_earlier_consent(rig):
 
 
 def test_enrollments_are_limited_in_length_number_and_idleness(make_rig):
-    rig = make_rig(enrollment_seconds=10, max_enrollments=1)
+    rig = make_rig(enrollment_seconds=15, max_enrollments=1)
     with refused("too_long"):
         rig.owner.enroll("ben", [speech("ben")] * 2, RATE_HZ, consent="yes")
     idle = rig.owner.enrollment("ben", consent="yes")
