@@ -41,11 +41,11 @@ def _live_rows(rig: Rig, preset: str) -> tuple[list[str], list[str]]:
         claims = [true if number % 10 else false for number, (true, false) in pairs]
         # A busier daemon wakes less often per chunk, so the estimate is made twice.
         lines = 60
-        for _ in range(2):
-            load = Caller(daemon, claims, lines, paced=True).run(3, settle_seconds=3)
-            capacity = load.sent_seconds / load.daemon_cpu_seconds
+        for seconds in (3, 4):
+            load = Caller(daemon, claims, lines, paced=True).run(seconds, settle_seconds=seconds)
+            capacity = load.decided_seconds / load.daemon_cpu_seconds
             lines = round(_LOADED * capacity)
-        load = Caller(daemon, claims, lines, paced=True).run(10, settle_seconds=4)
+        load = Caller(daemon, claims, lines, paced=True).run(8, settle_seconds=4)
     measured = [
         f"`{preset}`",
         f"`{PROTOCOLS[preset]}`",
@@ -56,7 +56,7 @@ def _live_rows(rig: Rig, preset: str) -> tuple[list[str], list[str]]:
         *(f"{ms:.0f}" for ms in np.percentile(load.delays_ms, [50, 99])),
         str(load.refusals.total()),
     ]
-    per_daemon = min(_LOADED * load.sent_seconds / load.front_cpu_seconds, _MOST_ATTEMPTS)
+    per_daemon = min(_LOADED * load.decided_seconds / load.front_cpu_seconds, _MOST_ATTEMPTS)
     decisions = len(load.delays_ms) / load.wall_seconds / lines
     counts = (
         _SITE_STREAMS / lines,

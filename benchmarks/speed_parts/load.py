@@ -30,7 +30,8 @@ class Load:
     daemon_cpu_seconds: float = 0
     front_cpu_seconds: float = 0
     own_cpu_seconds: float = 0
-    sent_seconds: float = 0
+    # Audio up to each decision. What was sent would overstate the work of a daemon that lags.
+    decided_seconds: float = 0
     delays_ms: list[float] = field(default_factory=list)  # one per decision
     refusals: Counter[str] = field(default_factory=Counter)
 
@@ -121,7 +122,6 @@ class Caller:
             self._send(messages.Verify(id, self._daemon.name_for(line.claim), RATE_HZ))
         else:
             self._send(messages.Chunk(id, line.sent, "s16le", chunks[line.sent]))
-            self._load.sent_seconds += len(chunks[line.sent]) / 2 / RATE_HZ
         line.sent += 1
         if line.sent == len(chunks):
             self._send(messages.Finish(id, line.sent))
@@ -137,6 +137,7 @@ class Caller:
             self._load.refusals[reply.code] += 1
             self._plan(now + 1)
         else:
+            self._load.decided_seconds += reply.audio_seconds
             self._load.delays_ms.append(1000 * (now - line.due(line.deciding_chunk(reply))))
             self._plan(now)
 

@@ -24,9 +24,9 @@ _LINES = 300
 _CHUNK_FRAMES = 10
 # Settings, and whether paced. An unpaced attempt would send audio past its decision.
 _WAYS = {
-    "every frame (`gate=none`)": ({"to_the_end": True, "gate": "none"}, [False]),
-    "whole tests": ({"to_the_end": True}, [False, True]),
-    "until decided": ({}, [True]),
+    "every frame (`gate=none`)": ({"to_the_end": True, "gate": "none"}, False),
+    "whole tests": ({"to_the_end": True}, False),
+    "until decided": ({}, True),
 }
 
 
@@ -70,15 +70,14 @@ def throughput(rig: Rig) -> Iterator[Table]:
     np.testing.assert_allclose(by_product(frames[:100]), by_loop(frames[:100]), rtol=1e-3)
 
     speeds, loop_speeds, product_speeds = {}, [], []
-    for way, (settings, paces) in _WAYS.items():
+    for way, (settings, paced) in _WAYS.items():
         with rig.daemon(PRESET, workload, pack=pack_of_36(rig), workers=1, **settings) as daemon:
-            for paced in paces:
-                caller = Caller(daemon, workload.true_claims, _LINES if paced else 8, paced=paced)
-                load = caller.run(4, settle_seconds=5 if paced else 1)
-                name = f"daemon, {way}, {'live' if paced else 'unpaced'}"
-                speeds[name] = load.sent_seconds / load.daemon_cpu_seconds
-                loop_speeds.append(_times_real_time(by_loop, frames[:600]))
-                product_speeds.append(_times_real_time(by_product, frames[:20_000]))
+            caller = Caller(daemon, workload.true_claims, _LINES if paced else 8, paced=paced)
+            load = caller.run(5, settle_seconds=8 if paced else 1)
+        name = f"daemon, {way}, {'live' if paced else 'unpaced'}"
+        speeds[name] = load.decided_seconds / load.daemon_cpu_seconds
+        loop_speeds.append(_times_real_time(by_loop, frames[:1000]))
+        product_speeds.append(_times_real_time(by_product, frames[:40_000]))
     slow, bare = np.median(loop_speeds), np.median(product_speeds)
     speeds = {"scikit-learn, `score_samples` per model": slow, "one matrix product": bare, **speeds}
     yield Table(
