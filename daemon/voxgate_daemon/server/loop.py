@@ -127,7 +127,9 @@ class Server:
             if self._gate and self._gate.socket in readable:
                 self._gate.answer()
             self._emit(engine, engine.step())
-            self._systemd.still_running(time.monotonic())
+            self._systemd.still_running(now := time.monotonic())
+            if self._keyed and self._keyed.unfinished:
+                self._keyed.unfinished.check(now)
 
     @staticmethod
     def _read(engine: Engine, sources: list[RequestSocket]) -> float:

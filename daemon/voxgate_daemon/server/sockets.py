@@ -13,6 +13,7 @@ from voxgate.errors import VoxgateError
 from voxgate.messages import MAX_MESSAGE_BYTES, Event, Reply, Request, encode
 from voxgate_daemon.engine.callers import Peer
 from voxgate_daemon.engine.parsing import Malformed, parse
+from voxgate_daemon.server.unfinished import UnfinishedMessages
 from voxgate_daemon.store.store import Store
 
 LEAST_ROUTING_ID_BYTES = 16
@@ -35,7 +36,7 @@ class RequestSocket:
         socket.router_mandatory = socket.router_handover = 1
         # Somewhat too large gets a coded refusal; past this, ZeroMQ drops the connection.
         socket.maxmsgsize = 4 * MAX_MESSAGE_BYTES
-        socket.rcvhwm, socket.sndhwm = (32 if self._keyed else 256), 10_000
+        socket.rcvhwm, socket.sndhwm = (16 if self._keyed else 256), 10_000
         socket.backlog = 1024
         if secret_key:
             socket.curve_server, socket.curve_secretkey = True, secret_key
@@ -43,6 +44,7 @@ class RequestSocket:
             socket.ipv6 = "[" in endpoint
             socket.handshake_ivl = 5_000
             socket.heartbeat_ivl, socket.heartbeat_timeout = 10_000, 30_000
+        self.unfinished = UnfinishedMessages(socket) if secret_key else None
         _bind(socket, endpoint)
         self.endpoint = socket.get_string(zmq.LAST_ENDPOINT)
 
@@ -56,7 +58,10 @@ class RequestSocket:
                 self.drained = True
                 return
             frame = socket.recv(copy=False)
-            public_key = frame.get("User-Id") if self._keyed else None
+            public_key = None
+            if self.unfinished:
+                public_key = frame.get("User-Id")
+                self.unfinished.note(frame)
             request = parse(frame.bytes)
             if frame.more:
                 while frame.more:

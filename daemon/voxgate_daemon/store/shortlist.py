@@ -60,12 +60,15 @@ class Shortlist:
         if len(vector) != self._width or not self.names:
             return []
         vectors = np.frombuffer(self._packed, np.int8).reshape(-1, self._width)
-        rows = np.arange(len(vectors))
-        if len(rows) > _COMPARED_IN_FULL:
+        if len(vectors) <= _COMPARED_IN_FULL:
+            rows = np.arange(len(vectors))
+        else:
             if self._signs is None:
                 self._signs = _signs(vectors)
             differing = np.bitwise_count(self._signs ^ _signs(vector[None])).sum(0, np.uint16)
-            rows = np.argpartition(differing, _COMPARED_IN_FULL)[:_COMPARED_IN_FULL]
-        near = vectors[rows].astype(np.float32)
+            most = np.partition(differing, _COMPARED_IN_FULL)[_COMPARED_IN_FULL]
+            nearer, tied = np.flatnonzero(differing < most), np.flatnonzero(differing == most)
+            rows = np.concatenate([nearer, tied])[:_COMPARED_IN_FULL]
+        near = vectors.take(rows, 0).astype(np.float32)
         cosines = near @ vector / np.sqrt(np.einsum("ij,ij->i", near, near))
         return [self.names[row] for row in rows[np.argsort(-cosines)[:limit]]]

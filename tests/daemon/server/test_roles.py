@@ -2,12 +2,17 @@
 
 import json
 import os
+import select
+import socket as sockets
+import sys
+import time
 
 import msgpack
 import pytest
 import zmq
 
 from engines import RATE_HZ, SILENCE, exported, refused, speech, verify
+from needs import need
 from voxgate import Client
 from voxgate_daemon.store.client_keys import ROLES
 
@@ -49,7 +54,7 @@ def bare_socket(site):
     """A client made from docs/protocol.md, with none of our code."""
     context = zmq.Context()
 
-    def connect(key_file, routing_id=None):
+    def connect(key_file, routing_id=None, endpoint=None):
         socket = context.socket(zmq.DEALER)
         socket.routing_id, socket.rcvtimeo = routing_id or os.urandom(16).hex().encode(), 10_000
         if key_file:
@@ -57,7 +62,7 @@ def bare_socket(site):
             socket.curve_serverkey = key["server_key"].encode()
             socket.curve_publickey = key["public_key"].encode()
             socket.curve_secretkey = key["secret_key"].encode()
-        socket.connect(site.listen)
+        socket.connect(endpoint or site.listen)
         return socket
 
     yield connect
@@ -128,3 +133,44 @@ def test_broken_messages_are_refused_and_the_connection_goes_on(site, bare_socke
     assert ask(socket, type="get_health", id=2)["source"] == "verify key"
     guessable = bare_socket(site.keys["verify"], b"door")
     assert ask(guessable, type="get_health", id=1)["code"] == "weak_routing_id"
+
+
+def test_a_message_that_never_ends_is_cut_off(site, bare_socket):
+    need(sys.platform == "linux", "Linux")
+    with sockets.create_server(("127.0.0.1", 0)) as relay, Client(key=site.keys["admin"]) as other:
+        attempt = other.identify(RATE_HZ)
+        client = bare_socket(
+            site.keys["verify"], endpoint=f"tcp://127.0.0.1:{relay.getsockname()[1]}"
+        )
+        client.send_multipart([bytes(1 << 20)] * 50)
+        daemon_port = int(site.listen.rpartition(":")[2])
+        with (
+            relay.accept()[0] as near,
+            sockets.create_connection(("127.0.0.1", daemon_port)) as far,
+        ):
+            # ZeroMQ sends only whole messages, so a relay keeps back the end of this one.
+            passed = 0
+            while True:
+                sources = [far, near] if passed < 40 << 20 else [far]
+                readable = select.select(sources, [], [], 8)[0]
+                assert readable, "the daemon kept the connection"
+                try:
+                    if not (data := readable[0].recv(1 << 20)):
+                        break
+                    (far if readable[0] is near else near).sendall(data)
+                except ConnectionError:
+                    break
+                passed += len(data)
+        assert "endless_message" in site.log_file.read_text()
+        attempt.feed(speech("ada"))
+        assert attempt.finish().accepted
+
+
+def test_whole_messages_are_not_cut_off_however_many(site, bare_socket):
+    client = bare_socket(site.keys["verify"])
+    for _ in range(3):
+        for _ in range(20):
+            client.send(bytes(1 << 20))
+        assert all(msgpack.unpackb(client.recv())["code"] == "bad_message" for _ in range(20))
+        time.sleep(0.3)
+    assert ask(client, type="get_health", id=1)["type"] == "health"
