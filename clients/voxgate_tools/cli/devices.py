@@ -14,7 +14,7 @@ def command(as_json: bool) -> None:
         print_json(microphones)
         return
     print_table(
-        ("NUMBER", "NAME", "RATE", ""),
+        ("number", "name", "rate", ""),
         (
             (each.number, each.name, f"{each.rate_hz} Hz", "default" if each.default else "")
             for each in microphones

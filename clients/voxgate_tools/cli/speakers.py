@@ -32,7 +32,7 @@ def list_speakers(client: Client, as_json: bool) -> None:
             (each.name, _day(each.enrolled_at), _day(each.last_used_at), _state(each))
             for each in speakers
         )
-        print_table(("NAME", "ENROLLED", "LAST USED", "STATE"), rows)
+        print_table(("name", "enrolled", "last used", "state"), rows)
 
 
 @command.command()

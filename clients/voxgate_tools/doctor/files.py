@@ -38,7 +38,7 @@ def _model(settings: Settings) -> Finding:
     if network is None:
         detail = "the neural model is not here; without it more true speakers are turned away"
         return Finding("model", "warn", detail, "run `voxgate models pull`, or give --model PATH")
-    return Finding("model", "ok", f"{network.extractor} loads")
+    return Finding("model", "ok", f"the file on this machine loads, as {network.extractor}")
 
 
 def _store(settings: Settings) -> Iterator[Finding]:

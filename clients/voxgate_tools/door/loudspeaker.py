@@ -8,7 +8,7 @@ import sys
 from voxgate import VoxgateError
 
 DEFAULT_COMMAND = "say" if sys.platform == "darwin" else "espeak-ng -s 150"
-# The daemon waits ten seconds for an attempt's first audio.
+# The prompt's short life runs while it is being read out.
 _LONGEST_SECONDS = 8
 
 
