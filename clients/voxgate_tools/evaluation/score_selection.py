@@ -103,7 +103,7 @@ def _by_ratio(runs: Mapping[str, Scores]) -> list[Table | Chart]:
             eers[name][emotion] = {r: 100 * curve.eer() for r, curve in curves.items() if curve}
     points = [point for run in eers.values() for line in run.values() for point in line.items()]
     all_ratios = sorted({ratio for ratio, _ in points})
-    top = 1.1 * max(eer for _, eer in points) + 0.1
+    top = 1.1 * max((eer for _, eer in points), default=0) + 0.1
     exhibits: list[Table | Chart] = []
     for name, run in eers.items():
         lines = {emotion: (list(line), list(line.values())) for emotion, line in run.items()}

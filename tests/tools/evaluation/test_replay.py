@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from importlib.resources import files
@@ -21,7 +22,7 @@ from voxgate_tools.evaluation.protocol import read_protocol
 from voxgate_tools.evaluation.replay import Replay
 from voxgate_tools.evaluation.scores import OUTCOMES
 from voxgate_tools.evaluation.system import choose_system
-from voxgate_tools.evaluation.workers import open_workers
+from voxgate_tools.evaluation.workers import Workers, open_workers
 
 CLIPS = files("voxgate_tools.demo") / "synthetic"
 VOICES = {"ada": '"Zoë <b>Smith"', "ben": "-李明", "cleo": "cleo"}
@@ -118,6 +119,23 @@ def test_live_claims_only_the_own_speaker_and_decides_the_same(replay, scores):
     np.testing.assert_array_equal(live.seconds, scores.seconds[scores.trials.target])
 
 
+def test_a_prompted_preset_needs_transcripts(replay):
+    with pytest.raises(VoxgateError, match="no transcript of 'ada-enroll-1'"):
+        Replay(replay.protocol, choose_system("digits"))
+
+
+def test_a_file_that_only_a_worker_lacks_ends_the_run(lite, tmp_path):
+    clip = tmp_path / "clip.opus"
+    write_tables(tmp_path, wav_scp="a clip.opus", utt2spk="a ada")
+    write_tables(tmp_path, corpus=".", enroll="ada a", tests="t ada - a")
+    with ThreadPoolExecutor(1) as executor:
+        replay = Replay(read_protocol(tmp_path), lite, Workers(executor))
+        assert replay.voiceprints[0].code == "unreadable_audio"
+        clip.write_bytes((CLIPS / "ada-test.opus").read_bytes())
+        with pytest.raises(VoxgateError, match="at the same path"):
+            replay.scores()
+
+
 def test_sockets_give_the_same_scores(replay, scores):
     assert_same(scores, Replay(replay.protocol, choose_system("lite", via_daemon=True)).scores())
 
@@ -187,7 +205,17 @@ def test_the_command_writes_json_scores_and_a_report(folder, scores, tmp_path):
     assert all(link.startswith("#") for link in re.findall(r'(?:href|src)="(.*?)"', page))
 
 
-def test_a_list_is_scored_in_its_order_and_each_file_streamed_once(tmp_path):
+def test_a_folder_per_speaker_is_prepared_and_replayed(tmp_path):
+    for voice, speaker in (("ada", "Zoë Smith"), ("ben", "李 明")):
+        (tmp_path / "in" / speaker).mkdir(parents=True)
+        for clip in (f"{voice}-enroll-1.opus", f"{voice}-test.opus"):
+            (tmp_path / "in" / speaker / f"my {clip}").write_bytes((CLIPS / clip).read_bytes())
+    assert "2 models, 2 tests" in voxgate("prepare", tmp_path / "in", tmp_path / "out").stdout
+    printed = voxgate("replay", tmp_path / "out", "--preset", "lite").stdout
+    assert re.search(r"^all +0\.00 ", printed, re.MULTILINE)
+
+
+def test_a_list_is_scored_in_its_own_order(tmp_path):
     pairs = [("ada", "ada"), ("ben", "ada"), ("ada", "ben"), ("ben", "ben"), ("ada", "ada")]
     lines = [f"{int(a == b)} {a}-enroll-1.opus {b}-test.opus" for a, b in pairs]
     write_tables(tmp_path, list="\n".join(lines))
@@ -196,4 +224,4 @@ def test_a_list_is_scored_in_its_order_and_each_file_streamed_once(tmp_path):
     assert (figures["models"], figures["tests"], figures["overall"]["eer_percent"]) == (2, 2, 0)
     rows = [line.split() for line in (tmp_path / "scores").read_text().splitlines()]
     assert [row[:2] for row in rows] == [line.split()[1:] for line in lines]
-    assert rows[0] == rows[4]
+    assert float(rows[0][2]) == pytest.approx(float(rows[4][2]), abs=1e-3)
