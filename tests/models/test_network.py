@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from graphlib import TopologicalSorter
 
@@ -146,6 +148,13 @@ def test_other_models_get_stable_names_of_their_own(tmp_path, speech):
     one, copy, other = load("a", 0), load("b", 0), load("c", 1)
     assert one.extractor == copy.extractor != other.extractor != CAMPPLUS
     assert one.embed(speech).shape == (one.size,) == (16,)
+
+
+def test_the_runtime_keeps_no_device_id_for_its_telemetry(tmp_path):
+    (tmp_path / "model").write_bytes(tiny_model())
+    code = "from voxgate_models.network import Network; Network.load('model')"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env={"HOME": tmp_path}, check=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
 def test_a_rebuild_that_disagrees_with_the_original_is_not_used(model_path, plain):

@@ -30,6 +30,7 @@ _FRAME_FIT = 0.25
 
 
 def _grid(peak: Floats, fit: float) -> Grid:
+    """For a ReLU's output, whose channels reach `peak`."""
     top = peak.max()
     return Grid(_HEADROOM * top * np.maximum(peak / top, 0.02) ** fit / 255)
 
@@ -37,7 +38,7 @@ def _grid(peak: Floats, fit: float) -> Grid:
 class _Builder:
     def __init__(self, ranges: Arrays, signed_weights: bool) -> None:
         self.graph = Graph(signed_weights)
-        self._ranges = ranges
+        self._ranges = {name: rows.astype(np.float64) for name, rows in ranges.items()}
 
     def _peak_into(self, layer: Affine) -> Floats:
         peak: Floats = self._ranges[f"{layer.name} in"][1]
@@ -140,13 +141,16 @@ class _Builder:
             source, layer.bottleneck, _grid(self._peak_into(layer.local), _FRAME_FIT)
         )
         peak = abs(self._span_after(layer.local)).max(axis=0)
-        grid = Grid(2 * _grid(peak, fit=1).step, 128)
+        grid = Grid(2 * _grid(peak, fit=1).step, 128)  # both signs
         local = self._convolve(hidden, layer.local, grid, pads=[dilation] * 2, dilations=[dilation])
 
-        context = graph.node("MatMul", "pooling", graph.node("Cast", hidden.name, to=1))
+        context = graph.node(
+            "MatMul", "pooling", graph.node("Cast", hidden.name, to=TensorProto.FLOAT)
+        )
         context = graph.reshape(context, -1, len(hidden.grid.step))
         mask = self._dense(context, layer.mask_hidden, hidden.grid.step, "Relu")
         mask = self._dense(mask, layer.mask_output, 1, "Sigmoid")
+        # The mask also carries each channel over from its own step to the stack's.
         mask = graph.node("Mul", mask, graph.constant(grid.step / steps))
         values = graph.node("DequantizeLinear", local.name, *graph.scale_and_zero(grid))
         masked = graph.node("Mul", values, graph.node("Gather", mask, "segments"))
@@ -176,9 +180,7 @@ class _Builder:
 
 def build(weights: Weights, ranges: Arrays, signed_weights: bool) -> bytes:
     """The serialized graph. `ranges` holds [low, high, mean] per channel around each layer."""
-    builder = _Builder(
-        {name: rows.astype(np.float64) for name, rows in ranges.items()}, signed_weights
-    )
+    builder = _Builder(ranges, signed_weights)
     residuals, blocks = weights.residuals, weights.blocks
     codes = builder.stem(weights.stem, residuals[0].first)
     codes = builder.stage(codes, residuals[:2], residuals[2].first)

@@ -41,12 +41,12 @@ def prepare(model: bytes, expected: Floats, cache: Path | None) -> Int8Model | N
     try:
         weights = read_weights(onnx.load_from_string(model))
         signed, unsigned = (build(weights, ranges, sign) for sign in (True, False))
-    except LookupError:
+        graph, network = signed, Int8Model(signed)
+        embedding = Int8Model(unsigned)(probe_banks())
+    except Exception:  # an export laid out otherwise, or a runtime that lacks an operator
         return None
     # Signed weights are the faster, but on x86 without VNNI their 16-bit partial sums overflow.
     # Unsigned ones are exact everywhere, so any difference between the two gives that away.
-    graph, network = signed, Int8Model(signed)
-    embedding = Int8Model(unsigned)(probe_banks())
     if not _same(network(probe_banks()), embedding):
         graph, network = unsigned, Int8Model(unsigned)
     cosine = embedding @ expected / np.linalg.norm(embedding) / np.linalg.norm(expected)
@@ -61,9 +61,9 @@ def restore(cache: Path) -> Int8Model | None:
     """What `prepare` kept, if it is intact and this processor still gets the same from it."""
     try:
         kept = archive.decode(_CACHE_KIND, cache.read_bytes())[1]["network"]
-    except (OSError, ValueError):
+        network = Int8Model(kept["graph"].tobytes())
+    except Exception:  # missing, damaged, or not for this version of the runtime
         return None
-    network = Int8Model(kept["graph"].tobytes())
     return network if _same(network(probe_banks()), kept["probe"]) else None
 
 

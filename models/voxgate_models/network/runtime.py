@@ -1,5 +1,10 @@
 """Running a graph on ONNX Runtime: a model file as it is, or our 8-bit rebuild of CAM++."""
 
+import os
+
+# ONNX Runtime reports to Microsoft unless this is set before it is first imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 import numpy as np
 import onnxruntime
 
