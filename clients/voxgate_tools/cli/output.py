@@ -73,7 +73,7 @@ def progress(description: str) -> Iterator[Callable[[float, float], None]]:
     from rich import progress as bars
     from rich.console import Console
 
-    with bars.Progress(
+    bar = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.TaskProgressColumn(),
@@ -81,10 +81,18 @@ def progress(description: str) -> Iterator[Callable[[float, float], None]]:
         console=Console(file=sys.stderr),
         redirect_stdout=False,
         refresh_per_second=4,
-    ) as bar:
-        # Hidden until the first report: work that turns out to be done already shows nothing.
-        task = bar.add_task(printable(description), total=None, visible=False)
-        yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)
+    )
+    task = bar.add_task(printable(description), total=None)
+
+    def report(done: float, total: float) -> None:
+        bar.update(task, completed=done, total=total)
+        bar.start()  # only now, so that work which never begins prints nothing
+
+    try:
+        yield report
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 def _steers(char: str) -> bool:
