@@ -107,6 +107,8 @@ def command(
             scores.write(scores_file)
         summary = summarize(scores, calibrated=replay.system.verifier.calibrated)
         _warn_of_problems(scores)
+        if "too_short" in replay.refusal_codes():
+            note("To score short enrollments too, as for VoxCeleb: --set min_enroll_seconds=1")
         (_print_json if as_json else _print_text)(replay.system, scores, summary, live)
         if report_file:
             from voxgate_tools.evaluation.report import render_report

@@ -105,6 +105,9 @@ class Replay:
         results = dict(self.run("Enrolling", order, batch))
         return [results[number] for number in range(len(models))]
 
+    def refusal_codes(self) -> set[str]:
+        return {each.code for each in self.voiceprints if isinstance(each, Problem)}
+
     def run(
         self, title: str, items: Sequence[Item], batch: Callable[[Sequence[Item]], Batch[T]]
     ) -> Iterator[tuple[Item, T]]:
