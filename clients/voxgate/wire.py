@@ -28,6 +28,10 @@ def _context(_process_id: int) -> zmq.Context[zmq.Socket[bytes]]:
     return context
 
 
+def _has_input(socket: zmq.Socket[bytes]) -> bool:
+    return bool(int(socket.get(_EVENTS)) & _POLLIN)
+
+
 class Wire(Protocol):
     def send(self, request: Request) -> bool:
         """False if there is no room yet."""
@@ -87,7 +91,7 @@ class SocketWire:
     def receive(self) -> Iterator[Reply]:
         # The loss is noted first and raised last, so that a daemon's final replies still count.
         loss = self._loss()
-        while self._socket.get(_EVENTS) & _POLLIN:
+        while _has_input(self._socket):
             try:
                 yield _decode(self._socket.recv())
             except msgspec.DecodeError as error:
@@ -97,7 +101,7 @@ class SocketWire:
             raise loss
 
     def _loss(self) -> VoxgateError | None:
-        while self._monitor.get(_EVENTS) & _POLLIN:
+        while _has_input(self._monitor):
             # Not with zmq.utils.monitor, which imports asyncio.
             event = int.from_bytes(self._monitor.recv_multipart()[0][:2], sys.byteorder)
             if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:

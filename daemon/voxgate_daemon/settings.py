@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,7 +29,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     model: str | None = None
     download: bool = True
 
-    listen: Annotated[str, Meta(pattern="^tcp://")] | None = None
+    listen: str | None = None
     metrics: str | None = None
     database: str | None = None
     store_key: str | None = None
@@ -49,6 +50,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     idle_seconds: _Seconds = 10.0
     enrollment_idle_seconds: _Seconds = 120.0
     overload_seconds: _Seconds = 2.0
+
+    def __post_init__(self) -> None:
+        if self.listen is not None and not re.fullmatch(r"tcp://.+:(\d{1,5}|\*)", self.listen):
+            raise ValueError("write `listen` as tcp://ADDRESS:PORT, such as tcp://0.0.0.0:7420")
 
     @property
     def folder(self) -> Path:

@@ -1,5 +1,6 @@
 """The daemon's sockets: the owner's, the keyed one, the gate in front of that, and the mirror."""
 
+import errno
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -137,4 +138,6 @@ def _bind(socket: zmq.Socket[bytes], endpoint: str) -> None:
         socket.bind(endpoint)
     except zmq.ZMQError as error:
         cause = zmq.strerror(error.errno or 0)
+        if error.errno == errno.ENODEV:
+            cause = "give a numeric address of this machine, such as 127.0.0.1 or 0.0.0.0"
         raise VoxgateError("bad_endpoint", f"cannot listen on {endpoint}: {cause}") from None
