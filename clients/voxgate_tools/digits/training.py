@@ -10,6 +10,7 @@ import numpy as np
 from voxgate.errors import VoxgateError
 from voxgate_daemon.digits import PromptedSystem, sections
 from voxgate_daemon.digits.sections import CohortSpeaker
+from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.policy import with_calibration
 from voxgate_daemon.scoring.preset import Preset, load_preset, preset_names
 from voxgate_daemon.scoring.scorers import section
@@ -82,6 +83,19 @@ def _digit_voices(
     return found
 
 
+def borrowed_from_free_speech(network: Embedder) -> dict[str, Arrays]:
+    """Copies, so that a digit pack's calibration holds whatever becomes of the speech pack."""
+    preset, pack = load_preset("default"), shipped_pack("speech")
+    calibration = FreeSpeechSystem(preset, pack, network).calibration
+    if calibration is None:
+        return {}
+    backend = f"backend/{network.extractor}"
+    return {
+        backend: pack.sections[backend],
+        sections.free_speech_section(network.extractor): calibration.to_arrays(),
+    }
+
+
 def _language(
     hmms: PhoneHmms,
     voices: Sequence[DigitVoice],
@@ -97,11 +111,8 @@ def _language(
     own = {sections.HMMS: hmms.to_arrays(), sections.AVERAGES: averages}
     scorer = None
     if network:
-        # A copy, so that the calibration stays true to it whatever becomes of the speech pack.
-        name = f"backend/{network.extractor}"
-        if backend := shipped_pack("speech").sections.get(name):
-            own[name] = backend
-        scorer = EmbeddingScorer(network, backend)
+        own |= borrowed_from_free_speech(network)
+        scorer = EmbeddingScorer(network, None)
     speakers = []
     for each, sex in zip(spoken, sexes, strict=True):
         part = scorer.enroll(network_banks(each.banks[:1000])) if scorer else None

@@ -7,6 +7,7 @@ import numpy as np
 
 from voxgate_daemon.digits.scorers import Scorers
 from voxgate_daemon.digits.stream import PromptedStream
+from voxgate_models.acoustics import AcousticsScorer
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.calibration import Evidence
 from voxgate_models.digits.hmms import network_banks
@@ -25,6 +26,16 @@ def _parts(voiceprints: Sequence[Voiceprint], name: str) -> list[Arrays]:
 
 def _column(scores: Floats) -> Evidence:
     return Evidence(scores[:, None], np.empty((len(scores), 0)))
+
+
+def shared_conditions(conditions: Floats) -> Floats:
+    """Both sides' lengths, and the treble, bass and contrast of the better side and the worse.
+
+    Strangers sound alike only where even the better side is narrow or noisy.
+    """
+    test, enrolled = conditions[:, :4], conditions[:, 4:8]
+    better, worse = np.maximum(test, enrolled), np.minimum(test, enrolled)
+    return np.column_stack([test[:, 0], enrolled[:, 0], better[:, 1:], worse[:, [1, 3]]])
 
 
 class VoiceComparison:
@@ -50,12 +61,20 @@ class VoiceComparison:
             batches = (own[at : at + _BATCH] for at in range(0, len(own), _BATCH))
             return _column(np.concatenate([scorer.scores(self.spoken.phones, b) for b in batches]))
         evidence = self._tallies[name].evidence(self._banks, own)
-        embedding, mean = self._scorers.embedding, self._scorers.mean_embedding
-        if not embedding or name != embedding.name or mean is None:
-            return evidence
-        enrolled = np.array([embedding.index_vector(part) for part in own])
-        centered = unit(enrolled - mean) @ unit(self.index_vector() - mean)
-        return Evidence.joined([evidence, _column(centered)])
+        if name == AcousticsScorer.name:
+            return Evidence(evidence.scores, shared_conditions(evidence.conditions))
+        return self._neural(evidence, own) if name == EmbeddingScorer.name else evidence
+
+    def _neural(self, evidence: Evidence, parts: Sequence[Arrays]) -> Evidence:
+        """Two columns: digit corpora have too few voices to fit a weight to each condition."""
+        scorers, vector = self._scorers, self.index_vector()
+        assert scorers.embedding and vector is not None
+        free_speech, mean = scorers.free_speech_calibration, scorers.mean_embedding
+        ratios = free_speech.fusion(evidence) if free_speech else evidence.scores[:, 0]
+        enrolled = np.array([scorers.embedding.index_vector(part) for part in parts])
+        return Evidence.joined(
+            [_column(ratios), _column(unit(enrolled - mean) @ unit(vector - mean))]
+        )
 
 
 class PromptedJudge:

@@ -4,10 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from voxgate_daemon.digits.sections import AVERAGES, LIBRARY, MIXTURES, mean_embedding_section
+from voxgate_daemon.digits.sections import (
+    AVERAGES,
+    LIBRARY,
+    MIXTURES,
+    free_speech_section,
+    mean_embedding_section,
+)
 from voxgate_daemon.scoring.preset import Preset
 from voxgate_daemon.scoring.scorers import build_scorer, section
 from voxgate_models.arrays import Arrays, Floats
+from voxgate_models.calibration import Calibration
 from voxgate_models.digits import projection, triphone_gmm
 from voxgate_models.digits.library import Library, equalized
 from voxgate_models.digits.spoken import Phone
@@ -98,6 +105,10 @@ class Scorers:
                 self.on_speech[name] = build_scorer(name, preset, pack, network)
         embedding = self.on_speech.get(EmbeddingScorer.name)
         self.embedding = embedding if isinstance(embedding, EmbeddingScorer) else None
-        # What all the cohort's digits have in common to the network: the words and the language.
         extractor = network.extractor if network else ""
-        self.mean_embedding = pack.sections.get(mean_embedding_section(extractor), {}).get("mean")
+        # What all the cohort's digits have in common to the network: the words and the language.
+        self.mean_embedding = pack.sections.get(mean_embedding_section(extractor), {}).get(
+            "mean", 0
+        )
+        arrays = pack.sections.get(free_speech_section(extractor))
+        self.free_speech_calibration = Calibration.from_arrays(arrays) if arrays else None

@@ -27,6 +27,11 @@ def mean_embedding_section(extractor: str) -> str:
     return f"digits/mean-embedding/{extractor}"
 
 
+def free_speech_section(extractor: str) -> str:
+    """The `default` preset's calibration, whose ratio is one of the scores here."""
+    return f"digits/free-speech/{extractor}"
+
+
 def averages(
     speakers: Sequence[Sequence[Phone]], sexes: Sequence[str | None], lexicon: Lexicon
 ) -> Arrays:
