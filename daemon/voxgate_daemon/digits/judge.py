@@ -68,7 +68,8 @@ class VoiceComparison:
     def _neural(self, evidence: Evidence, parts: Sequence[Arrays]) -> Evidence:
         """Two columns: digit corpora have too few voices to fit a weight to each condition."""
         scorers, vector = self._scorers, self.index_vector()
-        assert scorers.embedding and vector is not None
+        assert scorers.embedding
+        assert vector is not None
         free_speech, mean = scorers.free_speech_calibration, scorers.mean_embedding
         ratios = free_speech.fusion(evidence) if free_speech else evidence.scores[:, 0]
         enrolled = np.array([scorers.embedding.index_vector(part) for part in parts])

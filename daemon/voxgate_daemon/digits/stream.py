@@ -88,7 +88,7 @@ class PromptedStream:
 
     def _look(self) -> Look:
         self.reading = None
-        if self.listener.speech_frames < _LEAST_SPEECH_FRAMES:
+        if self.listener.speech_frames < _LEAST_SPEECH_FRAMES or not self.listener.has_voice:
             return Look(final=True, scorable=False, problem="no_speech")
         if not self._overlong:
             self.reading = self._recognizer.reading()

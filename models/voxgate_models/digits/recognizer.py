@@ -22,6 +22,7 @@ _CLOSING_FRAMES = 5
 _FADED = 20 * NATS_PER_DB
 # A frame is speech when silence fits it this much worse than the best state.
 _SPEECH_BELOW = -3.0
+_SURELY_SPEECH_BELOW = -8.0
 
 
 class Recognizer:
@@ -39,6 +40,7 @@ class Recognizer:
         self._end, self._loop = len(prompt), len(prompt) + 1
         self._prompt_nodes = np.flatnonzero(self._graph.destinations != self._loop)
         self._closing_nodes = self._graph.arrivals[slice(*self._graph.bounds[-3:-1])].tolist()
+        self.sure_frames = 0
         self._blocks: list[Floats] = []
         self._likelihoods: list[Floats] = []
         self._banks = np.empty((0, BANKS.bands), np.float32)
@@ -56,6 +58,7 @@ class Recognizer:
         self._likelihoods.append(likelihoods)
         is_speech = np.zeros(len(banks), bool)
         is_speech[len(banks) - len(frames) :] = likelihoods[:, SILENCE] < _SPEECH_BELOW
+        self.sure_frames += int((likelihoods[:, SILENCE] < _SURELY_SPEECH_BELOW).sum())
         return is_speech
 
     def words_left(self) -> int:
