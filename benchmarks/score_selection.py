@@ -18,7 +18,7 @@ from voxgate_tools.evaluation.system import choose_system
 from voxgate_tools.evaluation.workers import open_workers
 
 EMOTION = Path(__file__).resolve().parents[2] / "shared" / "protocols" / "emotion"
-PAPERS = {"all frames (`paper-mean`)": ("none", 0), "the mean (`paper-selection`)": ("mean", 0)}
+PAPERS = {"none (`paper-mean`)": ("none", 0), "the mean (`paper-selection`)": ("mean", 0)}
 SWEEP = {
     **{f"the mean {k:+g} deviations": ("mean", k) for k in (-1, -0.5, 0.5, 1)},
     **{f"the {q:g} quantile": ("quantile", q) for q in (0.1, 0.25, 0.5, 0.75, 0.9)},
@@ -49,7 +49,7 @@ def main(folder: Path, jobs: int) -> None:
                         number(figures.min_dcf, 3),
                     ]
                 )
-    header = ["Gate", "Frames kept: above", "EER %", "95% interval", "minDCF"]
+    header = ["Gate", "Threshold", "EER %", "95% interval", "minDCF"]
     click.echo(Table("", "", header, rows).markdown())
 
 

@@ -9,7 +9,6 @@ from threadpoolctl import threadpool_limits
 from voxgate import Client, VoxgateError
 from voxgate.messages import Trial
 from voxgate_daemon.engine.evaluation import Plan
-from voxgate_daemon.scoring.system import Clip
 from voxgate_models.arrays import RATE_HZ, Floats
 from voxgate_tools.evaluation.protocol import Model, Test
 from voxgate_tools.evaluation.recordings import Recordings
@@ -48,12 +47,12 @@ class Streamed:
     engine_seconds: float = 0.0
 
 
-def decode_batch(models: Sequence[Model], advance: Callable[[], None]) -> list[list[Clip]]:
-    """Each model's clips, as samples and words."""
+def decode_batch(models: Sequence[Model], advance: Callable[[], None]) -> list[list[Floats]]:
+    """Each model's clips, as samples."""
     recordings = Recordings()
     results = []
     for model in models:
-        results.append([(clip.render(recordings), clip.words) for clip in model.clips])
+        results.append([clip.render(recordings) for clip in model.clips])
         advance()
     return results
 

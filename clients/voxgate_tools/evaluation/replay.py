@@ -123,7 +123,7 @@ class Replay:
         from voxgate_tools.training.paper_cohort import paper_cohort_pack
 
         decoded = self.run("Cohort", self.protocol.cohort, lambda part: partial(decode_batch, part))
-        cohort = [[samples for samples, _ in clips] for _, clips in decoded]
+        cohort = [clips for _, clips in decoded]
         return paper_cohort_pack(system.preset, system.verifier.pack, cohort)
 
     def _confirmed(self, problem: Problem, speech: Iterable[Speech]) -> str:

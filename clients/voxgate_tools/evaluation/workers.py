@@ -130,9 +130,10 @@ def _start_worker(lifeline: Connection, scratch: str) -> None:
 def _cluster(address: str) -> Iterator[Workers]:
     with needs_extra("dask"):
         import distributed
+        from distributed.comm.addressing import get_address_host_port
 
     try:
-        distributed.comm.get_address_host_port(address)  # a client made of a bad one hangs at exit
+        get_address_host_port(address)  # a client made of a malformed address hangs at exit
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise VoxgateError("no_scheduler", f"no Dask scheduler at {address}: {error}") from error
