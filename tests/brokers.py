@@ -17,13 +17,9 @@ from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from needs import program
+from ports import free_port
 
 HOST = "127.0.0.1"
-
-
-def free_port():
-    with socket.create_server((HOST, 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Mosquitto:

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from brokers import Mosquitto, free_port
+from brokers import Mosquitto
 from needs import program
+from ports import free_port
 from voxgate.errors import VoxgateError
 from voxgate_tools.bridges.broker import Broker, BrokerAddress
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from brokers import free_port
 from door_events import door_event
+from ports import free_port
 from voxgate import VoxgateError
 from voxgate_tools.bridges import webhook
 from voxgate_tools.bridges.webhook import WebhookOutlet, parse_secret, parse_url
