@@ -19,6 +19,7 @@ from voxgate_tools.digits.takes import DigitVoice, Takes
 from voxgate_tools.training.sites import Site
 
 TESTS_PER_SCENE = 80
+_TRIALS_TO_STAND_ALONE = 1000
 # Turning away the right digits against passing one wrong digit. At enrollment nothing is known of
 # the speaker's accent yet, and a digit that the HMMs always mishear would lock them out.
 _COST_OF_FAILING = {"verification": 1, "enrollment": 3}
@@ -51,6 +52,9 @@ class Development:
     ) -> None:
         """The cast is tested at the first site, against enrollments from both."""
         enrolled = [_enroll(system, voice, site, random) for site in sites for voice in cast]
+        # The rate has to hold at each site. Only small casts are pooled with others of the kind.
+        if TESTS_PER_SCENE * (len(cast) - 1) >= _TRIALS_TO_STAND_ALONE:
+            label = f"{label}, {len(self.tests)}"
         groups = [f"{label}, {where}" for where in ("here", "elsewhere") for _ in cast]
         for number in range(TESTS_PER_SCENE):
             speaker = number % len(cast)

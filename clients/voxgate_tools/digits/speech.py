@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from voxgate.errors import VoxgateError
 from voxgate_models.arrays import Floats
 from voxgate_models.digits.acoustics import BANKS
@@ -17,6 +15,7 @@ from voxgate_tools.training.material import Voice
 # Aligning takes memory in proportion to frames times words.
 LONGEST_UTTERANCE_FRAMES = 6_000
 _FRAMES_PER_ROUND = 3_500
+_FEWEST_ROUNDS = 8
 _MOST_ROUNDS = 400
 
 
@@ -49,7 +48,7 @@ def train_hmms(
             " utterances of up to a minute; check the corpus's `text` file",
         )
     flat_start(utterances, lexicon, random)
-    rounds = round(effort * np.clip(frames / _FRAMES_PER_ROUND, 10, _MOST_ROUNDS))
+    rounds = max(_FEWEST_ROUNDS, round(effort * min(frames / _FRAMES_PER_ROUND, _MOST_ROUNDS)))
     hidden = (384, 256, 256) if rounds > 100 else (192, 128)
     # Dither, because recorded noises are padded with digital silence.
     hisses = [BANKS(noise + random.normal(0, 1e-4, len(noise))) for noise in noises]

@@ -15,6 +15,7 @@ from voxgate_models.voiceprint import Voiceprint
 WANTED_TAKES = 3
 # More adds nothing to a voiceprint, so it is not kept, and memory and work stay bounded.
 MOST_TAKES = 20
+_STRING_WORDS = 5
 _MOST_STRINGS_CHECKED = 6
 
 
@@ -34,13 +35,13 @@ def split_at_coverage(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:
     return first, later
 
 
-def prompt_sized(clips: Sequence[Clip], words: int) -> list[Spoken]:
-    """A few strings of at least so many words, from all through the clips."""
+def prompt_sized(clips: Sequence[Clip]) -> list[Spoken]:
+    """A few strings of at least five digits, from all through the clips."""
     strings: list[Spoken] = []
     waiting: list[Clip] = []
     for clip in clips:
         waiting.append(clip)
-        if sum(len(each.words) for each in waiting) >= words:
+        if sum(len(each.words) for each in waiting) >= _STRING_WORDS:
             strings.append(Spoken.joined([each.spoken for each in waiting]))
             waiting = []
     return strings[:: max(1, -(-len(strings) // _MOST_STRINGS_CHECKED))]

@@ -34,9 +34,9 @@ class PhoneScorer(Protocol):
 
 
 class ProjectionScorer:
-    def __init__(self, library: Library, components: int) -> None:
+    def __init__(self, library: Library, components: int, *, equalized: bool = False) -> None:
         self._triphones = library.triphone_count
-        self._projections = projection.Projections(library, components)
+        self._projections = projection.Projections(library, components, equalized=equalized)
 
     def enroll(self, phones: Sequence[Phone], earlier: Arrays | None) -> Arrays:
         return projection.enroll(phones, self._triphones, earlier)
@@ -82,7 +82,9 @@ def build_phone_scorer(name: str, preset: Preset, pack: Pack) -> PhoneScorer | N
         case "projection":
             return ProjectionScorer(library, size)
         case "equalized-projection":
-            return Equalized(ProjectionScorer(library.equalized(spectra), size), spectra)
+            return Equalized(
+                ProjectionScorer(library.equalized(spectra), size, equalized=True), spectra
+            )
         case "triphone-gmm":
             return TriphoneGmmScorer(mixtures, floors, size)
         case "equalized-triphone-gmm":

@@ -20,6 +20,7 @@ from voxgate_daemon.scoring.policy import calibration_in
 from voxgate_daemon.scoring.preset import Preset
 from voxgate_daemon.scoring.scorers import section
 from voxgate_daemon.scoring.system import Stream
+from voxgate_models.acoustics import AcousticsScorer
 from voxgate_models.archive import fingerprint
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.digits import word_check
@@ -92,18 +93,21 @@ class PromptedSystem:
         """The first take of every digit, or the earlier voiceprint, judges the other strings."""
         calibration = calibration_in(self._pack, self.recipe)
         first, later = ([], clips) if earlier else split_at_coverage(clips)
-        if calibration is None or not later:
+        # The paper's scores do not allow for a reference of one take, and would refuse anyone.
+        if calibration is None or not later or AcousticsScorer.name not in self.extractors:
             return
         reference = [earlier or self.voiceprint(Spoken.joined([clip.spoken for clip in first]))]
-        for spoken in prompt_sized(later, self._preset.prompt_words):
-            evidence = VoiceComparison(self.scorers, spoken).evidence(reference)
-            if calibration.fusion(evidence)[0] <= (0 if earlier else calibration.reject_at):
-                raise VoxgateError(
-                    "mixed_speakers",
-                    "this does not sound like the speaker who is already enrolled"
-                    if earlier
-                    else "the digits sound like more than one person; enroll one speaker",
-                )
+        comparisons = (VoiceComparison(self.scorers, each) for each in prompt_sized(later))
+        ratios = [calibration.fusion(each.evidence(reference))[0] for each in comparisons]
+        if earlier and np.mean(ratios) <= 0:
+            raise VoxgateError(
+                "mixed_speakers", "this does not sound like the speaker who is already enrolled"
+            )
+        # It takes as much evidence to call a string another's as to accept one.
+        if min(ratios, default=0) <= -calibration.accept_at(self._preset.target_far):
+            raise VoxgateError(
+                "mixed_speakers", "the digits sound like more than one person; enroll one speaker"
+            )
 
     def _word_limit(self, stage: str) -> float:
         """The largest shortfall that passes the word check."""

@@ -10,12 +10,23 @@ from voxgate_models.digits.acoustics import BANKS
 from voxgate_models.digits.lexicon import STATES_PER_PHONE
 from voxgate_models.digits.library import Library
 from voxgate_models.digits.spoken import Phone
+from voxgate_models.frames import cepstra
 
 DIMENSIONS = STATES_PER_PHONE * BANKS.bands
 # Ten takes cannot fill a 72 by 72 matrix, so a speaker's covariance leans on the pooled one,
 # and that a little on the identity.
 POOLED_SHARE = 0.8
 IDENTITY_SHARE = 0.1
+
+
+def handset_covariance() -> Floats:
+    """What a change of handset does to a phone vector, [72, 72], with trace one.
+
+    It adds one smooth curve to all three states: cosines, the slower the stronger.
+    """
+    curves = cepstra(np.eye(BANKS.bands), 1, BANKS.bands - 1) / np.sqrt(np.arange(1, BANKS.bands))
+    covariance: Floats = np.tile(curves @ curves.T, (STATES_PER_PHONE, STATES_PER_PHONE))
+    return covariance / float(np.trace(covariance))
 
 
 def phone_vectors(state_means: Floats) -> Floats:
@@ -51,7 +62,9 @@ def enroll(phones: Sequence[Phone], triphones: int, earlier: Arrays | None = Non
     return {"means": (sums / counts.clip(min=1)[:, None]).astype(np.float32), "counts": counts}
 
 
-def _component_statistics(takes: Sequence[Floats], count: int) -> tuple[Floats, Floats]:
+def _component_statistics(
+    takes: Sequence[Floats], count: int, unseen: Floats | float
+) -> tuple[Floats, Floats]:
     """The inverse covariances and means of the first `count` speakers, from everyone's takes."""
     everyone = np.vstack(takes)
     means = np.array([(own if len(own) else everyone).mean(axis=0) for own in takes])
@@ -60,7 +73,7 @@ def _component_statistics(takes: Sequence[Floats], count: int) -> tuple[Floats, 
     freedom = np.array([max(len(own) - 1, 1) for own in takes])
     pooled = scatters.sum(axis=0) / freedom.sum()
     sphere = np.eye(DIMENSIONS) * (np.trace(pooled) / DIMENSIONS + 1e-8)
-    pooled += IDENTITY_SHARE * (sphere - pooled)
+    pooled += IDENTITY_SHARE * (sphere - pooled) + np.trace(pooled) * unseen
     covariances = POOLED_SHARE * pooled + (1 - POOLED_SHARE) * scatters / freedom[:, None, None]
     return np.linalg.inv(covariances[:count]).astype(np.float32), means[:count]
 
@@ -68,7 +81,9 @@ def _component_statistics(takes: Sequence[Floats], count: int) -> tuple[Floats, 
 class Projections:
     """Compares phones with speakers' models, through the first `components` cohort speakers."""
 
-    def __init__(self, library: Library, components: int) -> None:
+    def __init__(self, library: Library, components: int, *, equalized: bool = False) -> None:
+        # Each cohort speaker used one handset, so their takes do not show what another would do.
+        unseen = 0.0 if equalized else handset_covariance()
         self.components = min(components, library.speaker_count)
         vectors = phone_vectors(library.state_means)
         self._statistics = []
@@ -76,7 +91,7 @@ class Projections:
             chosen = library.triphones == triphone
             own, owners = vectors[chosen], library.speakers[chosen]
             takes = [own[owners == speaker] for speaker in range(library.speaker_count)]
-            self._statistics.append(_component_statistics(takes, self.components))
+            self._statistics.append(_component_statistics(takes, self.components, unseen))
 
     def component_angles(self, phones: Sequence[Phone], models: Sequence[Arrays]) -> Floats:
         """Angles [models, components], averaged over the phones. Equation 14 is their mean.

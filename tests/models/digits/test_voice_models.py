@@ -48,7 +48,8 @@ def test_the_score_follows_equations_11_13_and_14():
         ]
         covariances = [np.cov(np.transpose(own)) for own in takes]
         pooled = np.mean(covariances, axis=0)
-        pooled = 0.9 * pooled + 0.1 * np.trace(pooled) / 72 * np.eye(72)
+        added = 0.1 * np.eye(72) / 72 + projection.handset_covariance()
+        pooled = 0.9 * pooled + np.trace(pooled) * added
         for component in range(3):
             reference, tested = (
                 np.linalg.solve(
