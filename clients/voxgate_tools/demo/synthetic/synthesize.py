@@ -1,6 +1,9 @@
 """Regenerate the clips in this folder: `pip install piper-tts`, then run this file."""
 
+import os
 from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads it on import
 
 import av
 import numpy as np
