@@ -3,7 +3,8 @@
 # By handset, and then by the number of components or cohort speakers.
 Results = dict[str, dict[int, tuple[float, float, float, float]]]
 
-PROJECTION_EER: Results = {
+# EER of the projection models.
+TABLE_2: Results = {
     "same": {
         1: (25.7, 22.4, 17.6, 15.8),
         2: (22.3, 18.1, 13.3, 11.6),
@@ -21,7 +22,8 @@ PROJECTION_EER: Results = {
         40: (20.7, 17.8, 14.6, 13.2),
     },
 }
-GMM_EER: Results = {
+# EER of the triphone GMMs.
+TABLE_3: Results = {
     "same": {
         0: (19.0, 10.6, 7.2, 6.6),
         1: (19.2, 14.6, 9.4, 9.3),
@@ -41,7 +43,8 @@ GMM_EER: Results = {
         40: (28.3, 22.3, 19.7, 18.8),
     },
 }
-PROJECTION_MISIDENTIFIED: Results = {
+# Misidentified by the projection models.
+TABLE_4: Results = {
     "same": {
         1: (73.2, 63.7, 56.3, 50.4),
         2: (62.7, 52.1, 40.9, 34.4),
@@ -59,7 +62,8 @@ PROJECTION_MISIDENTIFIED: Results = {
         40: (50.3, 39.6, 29.2, 25.0),
     },
 }
-GMM_MISIDENTIFIED: Results = {
+# Misidentified by the triphone GMMs.
+TABLE_5: Results = {
     "same": {0: (39.1, 18.8, 8.9, 6.5)},
     "other": {0: (70.5, 56.0, 48.7, 44.4)},
 }

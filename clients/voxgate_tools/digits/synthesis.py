@@ -16,12 +16,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import soxr
 from huggingface_hub import hf_hub_download
 from scipy.io import wavfile
 
 from voxgate_models.arrays import RATE_HZ, Floats
+from voxgate_models.network.runtime import open_session
 from voxgate_tools.audio import read_audio
 
 # Each word's digit, then its IPA in American English and in native and foreign accents.
@@ -76,9 +76,7 @@ def _piper(name: str) -> Voice:
     path = f"en/{locale}/{speaker}/{quality}/{name}.onnx"
     fetch = partial(hf_hub_download, "rhasspy/piper-voices")
     config = json.loads(Path(fetch(f"{path}.json")).read_bytes())
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(fetch(path), options)
+    session = open_session(Path(fetch(path)).read_bytes())
     symbols = config["phoneme_id_map"]
 
     def speak(words: Sequence[str], random: np.random.Generator) -> tuple[Floats, int]:
@@ -106,7 +104,6 @@ def _voices() -> Iterator[tuple[str, Voice, int]]:
 
 def synthesize(folder: Path, seed: int = 0) -> None:
     random = np.random.default_rng(seed)
-    onnxruntime.set_seed(seed)
     folder.mkdir(parents=True, exist_ok=True)
     tables: dict[str, list[str]] = {"wav.scp": [], "utt2spk": [], "text": []}
     for speaker, voice, phrases in _voices():

@@ -62,7 +62,7 @@ def _score(pack: Pack, protocol: Protocol, most_cohorts: int) -> tuple[_Scores, 
     floors = section(pack, sections.AVERAGES)["floors"]
     projections = projection.Projections(library, most_cohorts)
     gmms = triphone_gmm.TriphoneGmms(section(pack, sections.MIXTURES))
-    sizes = sorted({min(size, projections.components) for size in paper.GMM_EER["same"]})
+    sizes = sorted({min(size, projections.components) for size in paper.TABLE_3["same"]})
     means, mixtures = [], []
     for model in protocol.models:
         own_floors = floors[triphone_gmm.SEXES.index(model.clips[0].sex)]
@@ -144,31 +144,24 @@ def paper_tables(preset: Preset, pack: Pack, protocol: Protocol) -> list[Table]:
     judging = _Judging(protocol)
     # A cohort moves all of a test's scores alike, and so cannot change who is named.
     plain = _Scores([0], ratios.values[..., :1])
-    most_takes = max(
-        Counter(word for clip in protocol.models[0].clips for word in clip.words).values(),
-        default=1,
-    )
-    eers = "EER in percent, with one threshold for all speakers. Trials mix the sexes here."
-    errors = f"Percent misidentified among {len(protocol.models)} speakers (58 in the paper)."
-    contents = [
-        ("2: verification by projection models", eers, "components", angles, paper.PROJECTION_EER),
-        ("3: verification by triphone GMMs", eers, "cohorts", ratios, paper.GMM_EER),
-        (
-            "4: identification by projection models",
-            errors,
-            "components",
-            angles,
-            paper.PROJECTION_MISIDENTIFIED,
-        ),
-        ("5: identification by triphone GMMs", errors, "cohorts", plain, paper.GMM_MISIDENTIFIED),
+    said = Counter(word for clip in protocol.models[0].clips for word in clip.words)
+    most_takes = max(said.values(), default=1)
+    notes = f"All takes are {most_takes} a digit (12.1 in the paper). {_BESIDE}"
+
+    def verification(title: str, sized_by: str, scores: _Scores, theirs: paper.Results) -> Table:
+        note = "EER in percent, with one threshold for all speakers. Trials mix the sexes here."
+        header = ["handset", sized_by, *_TAKES_HEADER]
+        return Table(title, f"{note} {notes}", header, judging.rows(scores, judging.eer, theirs))
+
+    def identification(title: str, sized_by: str, scores: _Scores, theirs: paper.Results) -> Table:
+        note = f"Percent misidentified among {len(protocol.models)} speakers (58 in the paper)."
+        rows = judging.rows(scores, judging.misidentified, theirs)
+        return Table(title, f"{note} {notes}", ["handset", sized_by, *_TAKES_HEADER], rows)
+
+    return [
+        verification("Table 2: verification, projections", "components", angles, paper.TABLE_2),
+        verification("Table 3: verification, triphone GMMs", "cohorts", ratios, paper.TABLE_3),
+        identification("Table 4: identification, projections", "components", angles, paper.TABLE_4),
+        identification("Table 5: identification, triphone GMMs", "cohorts", plain, paper.TABLE_5),
+        _storage(pack, most_takes),
     ]
-    tables = [
-        Table(
-            f"Table {title}",
-            f"{note} All takes are {most_takes} a digit (12.1 in the paper). {_BESIDE}",
-            ["handset", sized_by, *_TAKES_HEADER],
-            judging.rows(scores, judging.eer if note is eers else judging.misidentified, reported),
-        )
-        for title, note, sized_by, scores, reported in contents
-    ]
-    return [*tables, _storage(pack, most_takes)]

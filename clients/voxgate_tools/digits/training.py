@@ -1,6 +1,6 @@
 """Training a digit pack: phone HMMs, a cohort, the word check's limits and the calibrations."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -28,8 +28,7 @@ from voxgate_tools.digits.speech import train_hmms
 from voxgate_tools.digits.takes import DigitVoice, digit_voice
 from voxgate_tools.training.material import Material, Voice
 from voxgate_tools.training.scenes import ALL_KINDS
-
-Progress = Callable[[str, int, int], None]
+from voxgate_tools.training.speech_pack import Progress
 
 COHORT_SIZE = 40
 FEWEST_VOICES = 8
@@ -37,10 +36,6 @@ MOST_VOICES = 200
 _LARGEST_CAST = 21
 # Each kind of site gets scenes until this many voices have been tested there.
 _VOICES_PER_KIND = 30
-
-
-def _ignore(stage: str, done: int, total: int) -> None:
-    """No progress is shown."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +64,8 @@ def _digit_voices(
 ) -> list[DigitVoice]:
     found: list[DigitVoice] = []
     for done, index in enumerate(random.permutation(len(voices)), 1):
-        if len(found) < MOST_VOICES and (
-            voice := digit_voice(voices[index], hmms, lexicon, random)
-        ):
+        wanted = len(found) < MOST_VOICES
+        if wanted and (voice := digit_voice(voices[index], hmms, lexicon, random)):
             found.append(voice)
         progress("Cutting out digits", done, len(voices))
     if len(found) < FEWEST_VOICES:
@@ -160,7 +154,7 @@ def train_digit_pack(
     kinds: Sequence[str] = ALL_KINDS,
     effort: float = 1.0,
     seed: int = 0,
-    progress: Progress = _ignore,
+    progress: Progress = lambda *_: None,
 ) -> Pack:
     """A pack for the digits of `lexicon`, from the transcribed voices of `material`.
 

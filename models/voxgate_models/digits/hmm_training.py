@@ -67,8 +67,8 @@ class Transcribed:
 def _plain_features(banks: Floats) -> Floats:
     """Each frame and its near neighbours, against the utterance's loudest frame."""
     around = (np.arange(len(banks))[:, None] + [-3, 0, 3]).clip(0, len(banks) - 1)
-    relative: Floats = np.maximum(banks - banks.max(), 0.7 * FLOOR)
-    return relative[around].reshape(len(banks), -1)
+    nearby: Floats = np.maximum(banks - banks.max(), 0.7 * FLOOR)[around]
+    return nearby.reshape(len(banks), -1)
 
 
 def _fit_gaussians(utterances: Sequence[Transcribed], state_count: int) -> AcousticModel:
