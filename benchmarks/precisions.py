@@ -4,7 +4,7 @@ python benchmarks/precisions.py same-door telephone
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import click
@@ -64,7 +64,9 @@ def main(protocols: Sequence[str], model: Path) -> None:
     verifiers = {each.precision: Verifier(load_preset("default"), None, each) for each in networks}
     found = (rows(read_protocol(SHARED / "protocols" / name), verifiers) for name in protocols)
     header = ["Protocol", "Enrolled in", "Tested in", "EER", "FAR", "FRR"]
-    click.echo(Table("", "", header, [row for some in found for row in some]).markdown())
+    note = "`default`, by `python benchmarks/precisions.py PROTOCOL...`. Rates are in percent."
+    table = Table("Errors across the two precisions", note, header, list(chain(*found)))
+    click.echo(f"### {table.title}\n\n{table.note}\n\n{table.markdown()}")
 
 
 if __name__ == "__main__":
