@@ -89,5 +89,8 @@ def fit_backend(recordings: Arrays, speakers: Ints, sites: Ints, weights: Floats
         1, _site_directions(directions, sites), _site_directions(profiles, sites)
     )
     descriptors = with_ones(np.hstack([directions, profiles])) @ narrowing
-    to_site = narrowing @ np.linalg.lstsq(descriptors, group_means(directions, sites))[0]
+    # Each recording is to predict the mean of the others from its site, not its own voice.
+    sizes = np.bincount(sites)[sites, None]
+    others = (group_means(directions, sites) * sizes - directions) / np.maximum(sizes - 1, 1)
+    to_site = narrowing @ np.linalg.lstsq(descriptors, others)[0]
     return Backend(*(each.astype(np.float32) for each in (mean, whitening, to_site)))

@@ -1,7 +1,7 @@
 """From raw scores to log-likelihood ratios, and from a false-accept rate to a threshold."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -48,10 +48,39 @@ class Fusion:
         ratios: Floats = (with_ones(evidence.scores) @ self.weights * conditions).sum(axis=1)
         return ratios
 
+    def rescaled(self, scale: float, offset: float) -> "Fusion":
+        weights = scale * self.weights
+        weights[0, 0] += offset
+        return replace(self, weights=weights)
+
+
+@dataclass(frozen=True, eq=False)
+class PerceptronFusion:
+    """One hidden layer over scores and conditions, for scores whose meaning bends with both."""
+
+    hidden: Floats  # [1 + scores + conditions, units]
+    output: Floats  # [1 + units]
+    lowest: Floats
+    highest: Floats
+    # With a condition under its floor the scores are not trusted: the log ratio stays under 1.
+    floors: Floats
+
+    def __call__(self, evidence: Evidence) -> Floats:
+        inputs = np.hstack([evidence.scores, evidence.conditions]).clip(self.lowest, self.highest)
+        ratios: Floats = with_ones(np.maximum(with_ones(inputs) @ self.hidden, 0)) @ self.output
+        doubtful = (evidence.conditions < self.floors).any(axis=1) & (ratios > 0)
+        ratios[doubtful] = np.tanh(ratios[doubtful])
+        return ratios
+
+    def rescaled(self, scale: float, offset: float) -> "PerceptronFusion":
+        output = scale * self.output
+        output[0] += offset
+        return replace(self, output=output)
+
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    fusion: Fusion
+    fusion: Fusion | PerceptronFusion
     fars: Floats  # rising false-accept rates
     thresholds: Floats  # what an impostor's best look exceeds at each of those rates
     reject_at: float  # a true speaker hardly ever recovers from a ratio below this
@@ -68,5 +97,6 @@ class Calibration:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Calibration":
-        fusion = Fusion(*(arrays[field.name] for field in fields(Fusion)))
+        kind = PerceptronFusion if "hidden" in arrays else Fusion
+        fusion = kind(*(arrays[field.name] for field in fields(kind)))
         return cls(fusion, arrays["fars"], arrays["thresholds"], float(arrays["reject_at"]))

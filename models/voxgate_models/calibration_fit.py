@@ -1,18 +1,24 @@
 """Fitting a calibration to development trials."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 
 from voxgate_models.arrays import Floats, Ints, Mask
-from voxgate_models.calibration import Calibration, Evidence, Fusion, with_ones
+from voxgate_models.calibration import Calibration, Evidence, Fusion, PerceptronFusion, with_ones
 
 _FARS = np.array([1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1])
+_PLIANCY = 1e5  # the inverse of the weight decay, for trials that weigh 1 in all
 _EVENTS_NEEDED = 8  # false accepts behind a threshold that counts as measured
+_CONFIDENCE_DEVIATIONS = 1.28
+_PERCEPTRONS = 5
 _LOST_TO_EARLY_REJECTS = 0.002
-_MOST_FITTED_ROWS = 200_000
+_MOST_FITTED_ROWS = 400_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +48,17 @@ class Observations:
         return np.flatnonzero(np.diff(self.trial, prepend=-1))
 
 
-def fit_fusion(seen: Observations, seed: int = 0, prior: float = 0.02) -> Fusion:
+def fit_fusion(seen: Observations, seed: int = 0, prior: float = 0.005) -> Fusion:
     """Logistic regression in which each group counts alike, at a `prior` near where we decide."""
     rng = np.random.default_rng(seed)
-    share = _MOST_FITTED_ROWS / len(seen.trial)
-    rows = np.flatnonzero(seen.is_target | (rng.random(len(seen.trial)) < share))
+    # The fit turns on the impostors who score well, so it is the others that are thinned out.
+    share, likeness = _MOST_FITTED_ROWS / len(seen.trial) / 2, seen.evidence.scores[:, 0]
+    near = likeness >= np.quantile(likeness, max(0, 1 - share))
+    chance = np.where(seen.is_target | near, 1, min(1, share))
+    rows = np.flatnonzero(rng.random(len(chance)) < chance)
     is_target = seen.is_target[rows]
-    _, cell, sizes = np.unique(2 * seen.group[rows] + is_target, False, True, True)
-    weight = 1 / sizes[cell]
+    _, cell, sizes = np.unique(2 * seen.group + seen.is_target, False, True, True)
+    weight = (1 / sizes[cell] / chance)[rows]
     weight *= np.where(
         is_target, prior / weight[is_target].sum(), (1 - prior) / weight[~is_target].sum()
     )
@@ -58,11 +67,35 @@ def fit_fusion(seen: Observations, seed: int = 0, prior: float = 0.02) -> Fusion
     scores, from_scores = _whitened(seen.evidence.scores[rows])
     conditions, from_conditions = _whitened(seen.evidence.conditions[rows].clip(lowest, highest))
     terms = (scores[:, :, None] * conditions[:, None, :]).reshape(len(rows), -1)
-    model = LogisticRegression(C=1e4, solver="newton-cholesky")
+    model = LogisticRegression(C=_PLIANCY, solver="newton-cholesky")
     model.fit(terms[:, 1:], is_target, sample_weight=weight)
     offset = model.intercept_[0] - np.log(prior / (1 - prior))
     weights = np.append(offset, model.coef_[0]).reshape(scores.shape[1], conditions.shape[1])
     return Fusion(from_scores @ weights @ from_conditions.T, lowest, highest)
+
+
+def fit_perceptron(seen: Observations, floors: Floats, seed: int = 0) -> PerceptronFusion:
+    """The mean of a few small perceptrons, laid side by side as one."""
+    inputs = np.hstack([seen.evidence.scores, seen.evidence.conditions])
+    standard, to_standard = _whitened(inputs)
+    # Small groups count for more than their size, since each has to be safe.
+    weight = np.bincount(seen.group)[seen.group] ** -0.5
+    weight /= weight.mean()
+    prior_odds = weight[seen.is_target].sum() / weight[~seen.is_target].sum()
+    hidden, output, offset = [], [], -np.log(prior_odds)
+    for member in range(_PERCEPTRONS):
+        model = MLPClassifier(
+            (16,), alpha=0.03, learning_rate_init=3e-3, max_iter=20, random_state=seed + member
+        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model.fit(standard[:, 1:], seen.is_target, sample_weight=weight)
+        hidden.append(to_standard @ np.vstack([model.intercepts_[0], model.coefs_[0]]))
+        output.append(model.coefs_[1][:, 0] / _PERCEPTRONS)
+        offset += model.intercepts_[1][0] / _PERCEPTRONS
+    lowest, highest = inputs.min(axis=0), inputs.max(axis=0)
+    return PerceptronFusion(
+        np.hstack(hidden), np.hstack([offset, *output]), lowest, highest, floors
+    )
 
 
 def _whitened(columns: Floats) -> tuple[Floats, Floats]:
@@ -81,7 +114,7 @@ def lowest_measurable_far(seen: Observations) -> float:
     return _EVENTS_NEEDED / max(1, int(impostors.max()))
 
 
-def fit_thresholds(fusion: Fusion, seen: Observations) -> Calibration:
+def fit_thresholds(fusion: Fusion | PerceptronFusion, seen: Observations) -> Calibration:
     """For each rate, the threshold that holds it in every group, over all looks of a trial."""
     ratios, first = fusion(seen.evidence), seen.first_rows
     best, worst = np.maximum.reduceat(ratios, first), np.minimum.reduceat(ratios, first)
@@ -91,10 +124,14 @@ def fit_thresholds(fusion: Fusion, seen: Observations) -> Calibration:
     for each in np.unique(group[~is_target]):
         impostors = best[~is_target & (group == each)]
         measurable = fars.clip(min(0.5, _EVENTS_NEEDED / len(impostors)))
-        needed = np.quantile(impostors, 1 - measurable) + np.log(measurable / fars)
+        # So few of the trials may pass that the true rate is no higher, with 90% confidence.
+        expected = measurable * len(impostors)
+        allowed = np.maximum(0, expected - _CONFIDENCE_DEVIATIONS * np.sqrt(expected))
+        needed = np.quantile(impostors, 1 - allowed / len(impostors)) + np.log(measurable / fars)
         thresholds = np.maximum(thresholds, needed)
-    # No rate justifies accepting a voice that is likelier to be a stranger's.
-    thresholds = np.maximum.accumulate(thresholds[::-1])[::-1].clip(min=0)
+    thresholds = np.maximum.accumulate(thresholds[::-1])[::-1]
+    # No rate justifies accepting a voice that is likelier a stranger's, or one under the floors.
+    thresholds = thresholds.clip(min=1 if isinstance(fusion, PerceptronFusion) else 0)
     recovering = worst[is_target & (best >= min(thresholds[-1], best[is_target].max()))]
     reject_at = min(float(np.quantile(recovering, _LOST_TO_EARLY_REJECTS)), -1.0)
     return Calibration(fusion, fars, thresholds, reject_at)

@@ -13,6 +13,10 @@ class Gate(Protocol):
     def delay_frames(self) -> int:
         """How many later frames it waits for before it judges one."""
 
+    @property
+    def sure_frames(self) -> int:
+        """How many frames so far were speech beyond doubt."""
+
     def push(self, banks: Floats) -> Mask:
         """Verdicts on as many frames as `banks` holds, `delay_frames` behind them."""
 
@@ -32,12 +36,28 @@ class Envelope:
         return peaks
 
 
+class Hangover:
+    """Keeps a gate open for some frames after it would have closed."""
+
+    def __init__(self, frames: int) -> None:
+        self._recent: Mask = np.zeros(frames, bool)
+
+    def push(self, is_open: Mask) -> Mask:
+        frames = len(self._recent)
+        known = np.concatenate([self._recent, is_open])
+        self._recent = known[-frames:]
+        held: Mask = np.convolve(known, np.ones(frames + 1), "valid") > 0
+        return held
+
+
 class OpenGate:
     """Passes everything, as the score-selection paper may have."""
 
     delay_frames = 0
+    sure_frames = 0
 
     def push(self, banks: Floats) -> Mask:
+        self.sure_frames += len(banks)
         return np.ones(len(banks), bool)
 
 
@@ -53,7 +73,8 @@ class EnergyGate:
     def __init__(self) -> None:
         self._peak, self._floor = Envelope(3), Envelope(3)
         self._previous: Floats = np.full((1, 1), np.inf, np.float32)
-        self._recent: Mask = np.zeros(self.HANGOVER_FRAMES, bool)
+        self._hangover = Hangover(self.HANGOVER_FRAMES)
+        self.sure_frames = 0
 
     def push(self, banks: Floats) -> Mask:
         energy = log_energy(banks)[:, None]
@@ -64,10 +85,9 @@ class EnergyGate:
             self._peak.push(energy) - self.BELOW_PEAK_DB * NATS_PER_DB,
             self.ABOVE_FLOOR_DB * NATS_PER_DB - self._floor.push(-steady),
         )
-        loud = np.concatenate([self._recent, (energy > lowest)[:, 0]])
-        self._recent = loud[-self.HANGOVER_FRAMES :]
-        speech: Mask = np.convolve(loud, np.ones(self.HANGOVER_FRAMES + 1), "valid") > 0
-        return speech
+        loud = (energy > lowest)[:, 0]
+        self.sure_frames += int(np.count_nonzero(loud))
+        return self._hangover.push(loud)
 
 
 class VoiceFeatures:
@@ -100,18 +120,27 @@ class VoiceFeatures:
 
 
 class VoiceGate:
-    """A small network that tells speech from other sounds, however loud they are."""
+    """A small network that tells speech from other sounds, however loud they are.
 
-    delay_frames = VoiceFeatures.DELAY_FRAMES
-    # Log odds of speech. Opening takes more than staying open, so that noise does not trickle in.
-    OPEN_AT = 3.0
-    CLOSE_AT = -0.5
+    It errs toward passing frames, since the weak edges of speech in noise say a lot about the
+    speaker. Whether there is a voice at all is a stricter question, which `sure_frames` answers.
+    """
+
+    _BEFORE_FRAMES = 8
+    _AFTER_FRAMES = 10
+    delay_frames = VoiceFeatures.DELAY_FRAMES + _BEFORE_FRAMES
+    # Log odds of speech.
+    _SURE_AT = 2.0
+    _OPEN_AT = 0.0
+    _CLOSE_AT = -2.0
 
     def __init__(self, layers: Arrays) -> None:
+        self.sure_frames = 0
         self._layers = [
             (layers[f"weights{n}"], layers[f"bias{n}"]) for n in range(len(layers) // 2)
         ]
         self._features = VoiceFeatures()
+        self._padding = Hangover(self._BEFORE_FRAMES + self._AFTER_FRAMES)
         self._open = False
 
     def push(self, banks: Floats) -> Mask:
@@ -120,8 +149,10 @@ class VoiceGate:
             values = np.maximum(values @ weights + bias, 0)
         weights, bias = self._layers[-1]
         odds = (values @ weights + bias)[:, 0]
+        self.sure_frames += int(np.count_nonzero(odds > self._SURE_AT))
+        opens = odds > self._OPEN_AT
         steps = np.arange(1, len(odds) + 1)
-        last_sure = np.maximum.accumulate(steps * ((odds > self.OPEN_AT) | (odds < self.CLOSE_AT)))
-        speech: Mask = np.concatenate([[self._open], odds > self.OPEN_AT])[last_sure]
-        self._open = bool(speech[-1])
-        return speech
+        last_change = np.maximum.accumulate(steps * (opens | (odds < self._CLOSE_AT)))
+        is_open: Mask = np.concatenate([[self._open], opens])[last_change]
+        self._open = bool(is_open[-1])
+        return self._padding.push(is_open)

@@ -9,7 +9,8 @@ from voxgate_models.resampling import SampleQueue
 
 _FULL_SCALE = 0.99
 _CLIPPED_SHARE = 0.01
-_NOISY_BELOW_DB = 12
+_NOISY_BELOW_DB = 10
+_LEAST_SURE_SHARE = 0.02
 
 
 class Listener:
@@ -40,6 +41,15 @@ class Listener:
     def is_speech(self) -> Mask:
         """The gate's verdict on every frame judged so far."""
         return np.concatenate(self._verdicts)
+
+    @property
+    def sure_share(self) -> float:
+        """How much of the speech is beyond doubt. Stray frames of a noise hardly ever are."""
+        return self._gate.sure_frames / max(1, self.speech_frames)
+
+    @property
+    def has_voice(self) -> bool:
+        return self.speech_frames > 0 and self.sure_share >= _LEAST_SURE_SHARE
 
     def advance(self, frames: int) -> tuple[Floats, Mask]:
         """Hear that many waiting frames. Returns the banks just judged, and the verdicts."""
@@ -75,26 +85,12 @@ class Listener:
 
     def problem(self) -> str | None:
         """What a person could mend about the audio: `no_speech`, `clipped` or `too_noisy`."""
-        if not self.speech_frames:
+        if not self.has_voice:
             return "no_speech"
         if self._clipped_samples > _CLIPPED_SHARE * self._samples:
             return "clipped"
-        speech, rest = self._split_levels()
-        if len(rest) and speech.mean() - rest.mean() < _NOISY_BELOW_DB * NATS_PER_DB:
+        levels, is_speech = np.concatenate(self._levels), self.is_speech
+        rest = levels[~is_speech]
+        if len(rest) and levels[is_speech].mean() - rest.mean() < _NOISY_BELOW_DB * NATS_PER_DB:
             return "too_noisy"
         return None
-
-    def mostly_speech(self) -> bool:
-        """Whether most of what is as loud as the speech is speech.
-
-        A gate lets stray frames of a long noise through, and they must not add up to a voice.
-        """
-        if not self.speech_frames:
-            return False
-        speech, rest = self._split_levels()
-        return bool(np.count_nonzero(rest >= np.median(speech)) < len(speech) / 2)
-
-    def _split_levels(self) -> tuple[Floats, Floats]:
-        """Frame levels in the speech, and outside it."""
-        levels, is_speech = np.concatenate(self._levels), self.is_speech
-        return levels[is_speech], levels[~is_speech]

@@ -12,7 +12,7 @@ from voxgate_models.calibration import Evidence
 from voxgate_models.calibration_fit import Observations
 from voxgate_models.embedding import Embedder
 from voxgate_tools.training.material import Voice
-from voxgate_tools.training.scenes import Scene
+from voxgate_tools.training.scenes import HARD, Scene
 
 # Kinds of site that are hard in the same way. Together they have enough trials to set a rate by.
 _FAMILIES = {"room": 1, "noise": 1, "noisy room": 1, "telephone": 2, "8 kHz": 2}
@@ -41,7 +41,9 @@ def observe(system: FreeSpeechSystem, scene: Scene, corpus_number: int) -> Itera
     enrolled = [*scene.enrolled_here, *scene.enrolled_elsewhere]
     if not enrolled:
         return
-    group = 2 * (3 * corpus_number + _FAMILIES.get(scene.kind, 0))
+    # The hard sites are one group, whatever their corpus.
+    family = 0 if scene.kind == HARD else 1 + 3 * corpus_number + _FAMILIES.get(scene.kind, 0)
+    group = 2 * family
     groups = group + (np.arange(len(enrolled)) >= len(scene.enrolled_here))
     voiceprints = [system.voiceprint(each.banks) for each in enrolled]
     for test in scene.tests:

@@ -13,10 +13,11 @@ from voxgate_models.embedding import Embedder, EmbeddingScorer
 from voxgate_models.gmm import Mixture, fit_mixture
 from voxgate_models.pack import Pack
 from voxgate_models.scorer import stack
-from voxgate_tools.training.scenes import Heard, Scene
+from voxgate_models.views import VIEWS
+from voxgate_tools.training.scenes import PLAIN_KINDS, Heard, Scene
 
-_BACKGROUND_FRAMES = 150_000
-_ADAPTED_COHORT = 24
+_BACKGROUND_FRAMES = 70_000
+_ADAPTED_COHORT = 20
 _PAPER_COHORT = 35
 _DECOY_VOICES = 200
 
@@ -41,42 +42,46 @@ def _speaker_numbers(heard: Sequence[Heard]) -> list[int]:
     return [numbers.setdefault(each.voice, len(numbers)) for each in heard]
 
 
-def backgrounds(scenes: Sequence[Scene], rng: np.random.Generator, effort: float) -> Pack:
-    """The background models. They are extractors: voiceprints depend on them."""
-    heard = _enrollments(scenes)
+def _away_from_trials(scenes: Sequence[Scene]) -> list[Heard]:
+    """Speech from no trial's simulated site: a mixture learns a site too well for that."""
+    clean = [each for s in scenes if s.kind in PLAIN_KINDS for each in (*s.enrolled_here, *s.tests)]
+    return list(dict.fromkeys(clean + [e for s in scenes if not s.enrolled_here for e in s.tests]))
+
+
+def background(name: str, scenes: Sequence[Scene], rng: np.random.Generator, effort: float) -> Pack:
+    """A view's background model. It is an extractor: voiceprints depend on it."""
+    view, heard = VIEWS[name], _away_from_trials(scenes)
     step = max(1, round(sum(len(each.banks) for each in heard) / (_BACKGROUND_FRAMES * effort)))
-    banks = np.concatenate([each.banks[::step] for each in heard])
-    seed = rng.integers(2**31).item()
-    return Pack(
-        {
-            f"background/{name}": vars(
-                fit_mixture(band.features(banks), adapted_gmm.COMPONENTS, seed, 25)
-            )
-            for name, band in adapted_gmm.BANDS.items()
-        }
-    )
+    frames = np.concatenate([view.features(each.banks)[::step] for each in heard])
+    model = fit_mixture(frames, view.components, rng.integers(2**31).item(), iterations=15)
+    return Pack({f"background/{name}": vars(model)})
 
 
-def adapted_cohorts(
-    pack: Pack, scenes: Sequence[Scene], rng: np.random.Generator, *, keep_sites: bool = False
+def adapted_cohort(
+    name: str,
+    pack: Pack,
+    scenes: Sequence[Scene],
+    rng: np.random.Generator,
+    *,
+    keep_sites: bool = False,
 ) -> Pack:
-    """`pack` with a cohort for each band and, unless they are kept, the sites' directions."""
-    heard = _enrollments(scenes)
-    cohort = _one_each(heard, _ADAPTED_COHORT, rng)
-    sections: dict[str, Arrays] = {}
-    for name, band in adapted_gmm.BANDS.items():
-        background = Mixture.from_arrays(pack.sections[f"background/{name}"])
-        parts = {each: adapted_gmm.statistics(band, background, each.banks) for each in heard}
-        if keep_sites:
-            directions = pack.sections[f"cohort/{name}"]["site directions"]
-        else:
-            speakers = np.array(_speaker_numbers(heard))
-            directions = adapted_gmm.fit_site_directions(
-                background, stack([*parts.values()]), speakers
-            )
-        members = stack([parts[each] for each in cohort])
-        sections[f"cohort/{name}"] = {"site directions": directions, **members}
-    return pack.updated(Pack(sections))
+    """`pack` with a view's cohort and, unless they are kept, the sites' directions."""
+    view, model = VIEWS[name], Mixture.from_arrays(pack.sections[f"background/{name}"])
+
+    def statistics(heard: Sequence[Heard]) -> Arrays:
+        return stack([adapted_gmm.statistics(view, model, each.banks) for each in heard])
+
+    plain = _enrollments([scene for scene in scenes if scene.kind in PLAIN_KINDS])
+    members = statistics(_one_each(plain, _ADAPTED_COHORT, rng))
+    if keep_sites:
+        directions = pack.sections[f"cohort/{name}"]["site directions"]
+    else:
+        heard = _away_from_trials(scenes)
+        speakers = np.array(_speaker_numbers(heard))
+        directions = adapted_gmm.fit_site_directions(
+            model, statistics(heard), speakers, view.site_directions
+        )
+    return pack.updated(Pack({f"cohort/{name}": {"site directions": directions, **members}}))
 
 
 def paper_cohort(pack: Pack, scenes: Sequence[Scene], rng: np.random.Generator) -> Pack:

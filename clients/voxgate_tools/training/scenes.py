@@ -1,6 +1,6 @@
 """Development protocols: groups of voices that enroll and speak at simulated sites."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 
@@ -10,12 +10,15 @@ from voxgate_daemon.scoring.enrollment import ENOUGH_SECONDS
 from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_models.arrays import FRAMES_PER_SECOND, RATE_HZ, Floats
 from voxgate_tools.training.material import Material, Voice
-from voxgate_tools.training.sites import KINDS, Site
+from voxgate_tools.training.sites import KINDS, Site, pick
 
-ALL_KINDS = ("clean", *KINDS)
+ALL_KINDS = ("clean", *KINDS, "noisy room")  # twice, for they differ the most
 AS_RECORDED = "as recorded"  # nothing simulated, on either side
+PLAIN_KINDS = ("clean", AS_RECORDED)
+HARD = "hard"  # picked from many sites for making strangers sound most alike
 _VOICES_PER_SCENE = 36
-_TESTS_PER_SCENE = 108
+_TESTS_PER_SCENE = 90
+_VOICES_PER_GLIMPSE = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +41,11 @@ class Scene:
     enrolled_elsewhere: Sequence[Heard] = ()
 
     def among(self, voices: Container[Voice]) -> "Scene":
+        return self.keeping(lambda each: each.voice in voices)
+
+    def keeping(self, wanted: Callable[[Heard], bool]) -> "Scene":
         clips = self.tests, self.enrolled_here, self.enrolled_elsewhere
-        kept = ([each for each in heard if each.voice in voices] for heard in clips)
+        kept = ([each for each in heard if wanted(each)] for heard in clips)
         return Scene(self.corpus, self.kind, *kept)
 
 
@@ -115,3 +121,26 @@ def play_scene(
         return Scene(corpus, kind, tests, here)
     elsewhere = material.site(rng, "clean" if kind != "clean" and rng.random() < 0.7 else None)
     return Scene(corpus, kind, tests, here, _enrollments(front_end, voices, elsewhere, rng))
+
+
+def glimpse(
+    front_end: FrontEnd, material: Material, rng: np.random.Generator
+) -> tuple[Scene, Site]:
+    """A few voices at one site, with no trials: a cheap way to learn what many sites do."""
+    corpus, kind = pick(material.voices, rng).corpus, pick(ALL_KINDS, rng)
+    voices = _cast([voice for voice in material.voices if voice.corpus == corpus], rng)
+    site = material.site(rng, kind)
+    heard = [
+        Heard(voice, front_end.speech(site.record(_excerpt(voice.takes, 4, rng), rng)))
+        for voice in voices[:_VOICES_PER_GLIMPSE]
+    ]
+    audible = [each for each in heard if len(each.banks) > FRAMES_PER_SECOND]
+    return Scene(corpus, kind, audible, ()), site
+
+
+def play_hard_scene(
+    front_end: FrontEnd, material: Material, corpus: str, site: Site, rng: np.random.Generator
+) -> Scene:
+    voices = _cast([voice for voice in material.voices if voice.corpus == corpus], rng)
+    tests = list(_tests(front_end, voices, site, rng))
+    return Scene(corpus, HARD, tests, _enrollments(front_end, voices, site, rng))

@@ -10,12 +10,12 @@ from voxgate.errors import VoxgateError
 from voxgate_daemon.scoring import Preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.policy import with_calibration
-from voxgate_models.adapted_gmm import BANDS
-from voxgate_models.calibration import Calibration, Evidence, Fusion
+from voxgate_models.calibration import Calibration, Evidence, Fusion, PerceptronFusion
 from voxgate_models.calibration_fit import Observations, fit_fusion, fit_thresholds
 from voxgate_models.embedding import Embedder
 from voxgate_models.pack import Pack
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
+from voxgate_models.views import VIEWS
 from voxgate_tools.training import references
 from voxgate_tools.training.material import Material
 from voxgate_tools.training.observing import RememberingNetwork, observe
@@ -93,22 +93,20 @@ def _localized(training: Training, preset: Preset, pack: Pack, scenes: Sequence[
     rng = training.rng("references")
     if SpeakerGmmScorer.name in preset.scorers:
         pack = references.paper_cohort(pack, scenes, rng)
-    if BANDS.keys() & preset.scorers:
-        pack = references.adapted_cohorts(pack, scenes, rng, keep_sites=True)
+    for name in sorted(VIEWS.keys() & preset.scorers):
+        pack = references.adapted_cohort(name, pack, scenes, rng, keep_sites=True)
     if preset.uses_network and training.network:
         pack = references.recentered_backend(pack, scenes, training.network)
     return pack
 
 
-def _rescaled(fusion: Fusion, seen: Observations) -> Fusion:
+def _rescaled(fusion: Fusion | PerceptronFusion, seen: Observations) -> Fusion | PerceptronFusion:
     """The same weighting of the evidence, at the scale and offset that fit the site."""
     ratios = fusion(seen.evidence)[:, None]
     offset, scale = fit_fusion(replace(seen, evidence=Evidence(ratios, ratios[:, :0]))).weights[
         :, 0
     ]
-    weights = scale * fusion.weights
-    weights[0, 0] += offset
-    return replace(fusion, weights=weights)
+    return fusion.rescaled(scale, offset)
 
 
 def _tightened(earlier: Calibration, seen: Observations) -> Calibration:

@@ -37,31 +37,35 @@ def pick(choices: Sequence[T], rng: np.random.Generator) -> T:
 
 
 def random_curve(rng: np.random.Generator, frequencies_hz: Floats, swing_db: float) -> Floats:
-    """Gains that wander smoothly with frequency, about a random tilt."""
-    knots = int(rng.integers(4, 14))
-    gains_db = rng.normal(0, swing_db, knots) + np.linspace(-1, 1, knots) * rng.normal(0, swing_db)
-    place = np.log1p(frequencies_hz / 150) / np.log1p(RATE_HZ / 2 / 150)
-    gains: Floats = 10 ** (np.interp(place, np.linspace(0, 1, knots), gains_db) / 20)
+    """Gains that wander with frequency at every scale: a tilt, broad humps and narrow peaks."""
+    place = np.log1p(frequencies_hz / 500) / np.log1p(RATE_HZ / 2 / 500)
+    gains_db = np.zeros_like(place)
+    for knots in (2, rng.integers(4, 12), rng.integers(15, 60)):
+        heights = rng.normal(0, swing_db * rng.uniform(0.3, 1.2), knots)
+        gains_db += np.interp(place, np.linspace(0, 1, knots), heights)
+    gains: Floats = 10 ** (gains_db / 20)
     return gains
 
 
 def colored_noise(rng: np.random.Generator, count: int) -> Floats:
     frequencies = np.fft.rfftfreq(count, 1 / RATE_HZ)
-    slope = (frequencies + 50) ** -rng.uniform(0, 1.1) * random_curve(rng, frequencies, 4)
+    # Hiss as often as rumble: it hides the top of a voice, and what is left is much alike.
+    steepness = rng.choice([rng.uniform(-0.2, 0.2), rng.uniform(0.2, 1.1)])
+    slope = (frequencies + 50) ** -steepness * random_curve(rng, frequencies, 3)
     return np.fft.irfft(np.fft.rfft(rng.normal(size=count)) * slope, count).astype(np.float32)
 
 
 def _equalizer(rng: np.random.Generator, swing_db: float) -> Floats:
-    frequencies = np.linspace(0, RATE_HZ / 2, 129)
+    frequencies = np.linspace(0, RATE_HZ / 2, 513)
     taps: Floats = signal.firwin2(
-        255, frequencies, random_curve(rng, frequencies, swing_db), fs=RATE_HZ
+        511, frequencies, random_curve(rng, frequencies, swing_db), fs=RATE_HZ
     )
     return taps
 
 
 def _room(rng: np.random.Generator) -> Floats:
     """A direct path, a few early echoes, and a tail whose highs die first."""
-    decay_seconds = rng.uniform(0.2, 1.0)
+    decay_seconds = np.exp(rng.uniform(np.log(0.2), np.log(1.5)))
     time = np.arange(int(decay_seconds * RATE_HZ)) / RATE_HZ
     hiss = rng.normal(size=len(time))
     lows = signal.sosfilt(signal.butter(1, rng.uniform(500, 3000), fs=RATE_HZ, output="sos"), hiss)
@@ -69,9 +73,13 @@ def _room(rng: np.random.Generator) -> Floats:
     tail = lows * envelope + (hiss - lows) * envelope ** rng.uniform(1, 2)
     tail[rng.integers(30, 600, 10)] += rng.normal(0, 5, 10)
     tail[:30] = 0
-    tail *= 10 ** (rng.uniform(-8, 12) / 20) / np.linalg.norm(tail)
+    tail *= 10 ** (rng.uniform(-6, 20) / 20) / np.linalg.norm(tail)
     tail[0] = 1
-    response: Floats = signal.fftconvolve(tail, _equalizer(rng, 3))
+    if rng.random() < 0.5:  # distance and soft walls take the treble
+        tail = signal.sosfilt(
+            signal.butter(1, rng.uniform(500, 4000), fs=RATE_HZ, output="sos"), tail
+        )
+    response: Floats = signal.fftconvolve(tail, _equalizer(rng, rng.uniform(2, 6)))
     return response
 
 
@@ -89,14 +97,14 @@ def draw_site(
 ) -> Site:
     """A site of one of the `KINDS`, from recorded microphones and noises and simulated ones."""
     response = noise = band = None
-    snr_db = rng.uniform(3, 20) if "nois" in kind else rng.uniform(18, 40)
+    snr_db = rng.uniform(4, 22) if "nois" in kind else rng.uniform(18, 40)
     if "room" in kind:
         response = _room(rng)
     elif kind == "microphone" or rng.random() < 0.4:
         recorded = microphones and rng.random() < 0.6
         response = pick(microphones, rng) if recorded else _equalizer(rng, 7)
     if "nois" in kind or rng.random() < 0.3:
-        recorded = noises and rng.random() < 0.65
+        recorded = noises and rng.random() < 0.5
         noise = pick(noises, rng) if recorded else colored_noise(rng, 5 * RATE_HZ)
     if kind == "telephone":
         band = _band(rng, rng.uniform(150, 400), rng.uniform(3100, 3700))

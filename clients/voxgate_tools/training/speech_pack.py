@@ -1,5 +1,6 @@
 """Training the pack for free speech: the gate, each preset's references, and its calibration."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,20 +11,33 @@ from voxgate_daemon.scoring import Preset, load_preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_daemon.scoring.policy import with_calibration
-from voxgate_models.adapted_gmm import BANDS
+from voxgate_daemon.scoring.scorers import build_scorer
+from voxgate_models.acoustics import AcousticsScorer
 from voxgate_models.calibration_fit import Observations, fit_calibration
-from voxgate_models.embedding import Embedder
+from voxgate_models.embedding import Embedder, EmbeddingScorer
 from voxgate_models.pack import Pack
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
+from voxgate_models.views import VIEWS
 from voxgate_tools.training import references
+from voxgate_tools.training.clean_speech import CleanSpeech
+from voxgate_tools.training.hard_sites import hard_scenes
 from voxgate_tools.training.material import Material
 from voxgate_tools.training.observing import RememberingNetwork, cross_validate
-from voxgate_tools.training.scenes import ALL_KINDS, AS_RECORDED, Scene, play_scene, scene_plan
+from voxgate_tools.training.scenes import (
+    ALL_KINDS,
+    AS_RECORDED,
+    Scene,
+    glimpse,
+    play_scene,
+    scene_plan,
+)
 from voxgate_tools.training.voice_gate import train_voice_gate
 
 PRESETS = ("lite", "default", "paper-mean", "paper-selection")
 _GATE_SCENES = 18_000
+_SITES_SEARCHED = 200
 _ROUNDS = 5
+_GLIMPSES_PER_ROUND = 60
 
 Progress = Callable[[str, int, int], None]
 
@@ -53,6 +67,10 @@ class Training:
         for corpus, kind in plan:
             scenes.append(play_scene(FrontEnd(preset, pack), self.material, corpus, kind, rng))
             self.progress("Simulating sites", len(scenes), len(plan))
+        glimpses = 0 if AS_RECORDED in kinds else round(_GLIMPSES_PER_ROUND * rounds * self.effort)
+        for done in range(1, glimpses + 1):
+            scenes.append(glimpse(FrontEnd(preset, pack), self.material, rng)[0])
+            self.progress("Simulating more sites", done, glimpses)
         return scenes
 
     def fitted(self, preset: Preset, pack: Pack, scenes: Sequence[Scene]) -> Pack:
@@ -60,11 +78,19 @@ class Training:
         rng = self.rng("references")
         if SpeakerGmmScorer.name in preset.scorers:
             pack = references.paper_cohort(pack, scenes, rng)
-        if BANDS.keys() & set(preset.scorers):
-            pack = references.adapted_cohorts(pack, scenes, rng)
+        for name in sorted(VIEWS.keys() & preset.scorers):
+            pack = references.adapted_cohort(name, pack, scenes, rng)
         if preset.uses_network and self.network:
             pack = references.backend(pack, scenes, self.network, rng)
         return pack
+
+    def hard_scenes(self, preset: Preset, pack: Pack, scenes: Sequence[Scene]) -> list[Scene]:
+        pack = self.fitted(preset, pack, scenes)
+        scorer = build_scorer(EmbeddingScorer.name, preset, pack, self.network)
+        assert isinstance(scorer, EmbeddingScorer)
+        sites, rng = math.ceil(_SITES_SEARCHED * self.effort), self.rng("hard sites")
+        report = partial(self.progress, "Looking for hard sites")
+        return hard_scenes(FrontEnd(preset, pack), scorer, self.material, sites, rng, report)
 
     def observed(
         self, preset: Preset, fit: Callable[[Sequence[Scene]], Pack], scenes: Sequence[Scene]
@@ -78,10 +104,24 @@ class Training:
         return cross_validate(scenes, system, self.rng("splits"), splits, report)
 
     def calibrated(self, preset: Preset, pack: Pack, scenes: Sequence[Scene]) -> Pack:
+        clean = None
+        if not preset.uses_network and AcousticsScorer.name in preset.scorers:
+            clean = CleanSpeech.of(scenes)
+            scenes = [scene.keeping(clean.holds) for scene in scenes]
+        for name in sorted(VIEWS.keys() & preset.scorers):
+            if f"background/{name}" not in pack.sections:
+                pack = pack.updated(
+                    references.background(name, scenes, self.rng(name), self.effort)
+                )
+        if preset.uses_network:
+            scenes = [*scenes, *self.hard_scenes(preset, pack, scenes)]
         seen = self.observed(preset, partial(self.fitted, preset, pack), scenes)
         pack = self.fitted(preset, pack, scenes)
         recipe = FreeSpeechSystem(preset, pack, self.network).recipe
-        return with_calibration(pack, recipe, fit_calibration(seen, self.seed))
+        calibration = (
+            clean.calibration(seen, self.seed) if clean else fit_calibration(seen, self.seed)
+        )
+        return with_calibration(pack, recipe, calibration)
 
 
 def train_speech_pack(
@@ -108,8 +148,5 @@ def train_speech_pack(
             # The paper's system has no answer to a shared channel: no threshold would be of use.
             kinds = [AS_RECORDED] if SpeakerGmmScorer.name in preset.scorers else ALL_KINDS
             scenes[preset.gate] = training.scenes(preset, pack, kinds, _ROUNDS)
-        if any(f"background/{name}" not in pack.sections for name in BANDS.keys() & preset.scorers):
-            rng = training.rng("backgrounds")
-            pack = pack.updated(references.backgrounds(scenes[preset.gate], rng, effort))
         pack = training.calibrated(preset, pack, scenes[preset.gate])
     return pack

@@ -1,5 +1,6 @@
 """An attempt: one stream, weighed at each look until there is exactly one verdict."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
@@ -154,10 +155,13 @@ def identification(
 ) -> Attempt:
     """Each candidate is scored by the system that enrolled them, at that system's threshold."""
     speakers = max(1, gallery.count())
+    # A crowd's threshold is out of a short look's reach, so the work of taking one is spared.
+    earliest_frames = math.log10(speakers) * FRAMES_PER_SECOND
     judges: dict[CalibratedSystem, Judge] = {scoring: scoring.system.judge(stream)}
 
     def match(look: Look) -> Match:
-        if not look.scorable:
+        early = not look.final and stream.listener.speech_frames < earliest_frames
+        if early or not look.scorable:
             return Match(None, scoring.policy(speakers))
         groups: dict[CalibratedSystem, dict[str, Voiceprint]] = {}
         shortlist = gallery.candidates(judges[scoring].index_vector(), SHORTLIST_SIZE)

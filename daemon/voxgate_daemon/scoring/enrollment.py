@@ -14,6 +14,8 @@ WANTED_SECONDS = 15
 # More adds nothing to a voiceprint, so it is not kept, and memory and work stay bounded.
 MOST_SECONDS = 180
 _BLOCK_FRAMES = 25
+# Stricter than an attempt is: a noise that got enrolled would later be accepted as itself.
+_LEAST_SURE_SHARE = 0.27
 
 
 class SpeechClips:
@@ -54,11 +56,11 @@ class SpeechClips:
             self._hear(listener, 1)
             listener.drain()
             self._listener, self._problem = None, listener.problem()
-            if listener.mostly_speech():
+            if listener.speech_frames and listener.sure_share >= _LEAST_SURE_SHARE:
                 self.kept.append(listener.speech)
                 self._kept_frames += listener.speech_frames
             else:
-                self._problem = "no_speech"
+                self._problem = "too_noisy" if listener.has_voice else "no_speech"
         return self.progress()
 
     def _hear(self, listener: Listener, down_to_frames: int) -> None:
@@ -84,7 +86,8 @@ class FreeSpeechEnrollment(SpeechClips):
         progress = self.end_clip()
         if not self.kept:
             raise VoxgateError(
-                "no_speech", "no clear speech was heard; check the recording or the microphone"
+                "no_speech",
+                "no clear speech was heard; check the recording or the microphone, and the noise",
             )
         if not progress.enough:
             heard = math.floor(progress.speech_seconds * 10) / 10

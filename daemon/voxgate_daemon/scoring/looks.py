@@ -90,4 +90,5 @@ class FreeSpeechStream:
         frames = self.listener.speech_frames
         too_short = "too_short" if frames < self._most / 3 else None
         problem = (self.listener.problem() or too_short) if final else None
-        return Look(final, scorable=frames >= self._least, problem=problem)
+        voiced = self.listener.has_voice
+        return Look(final, frames >= self._least and (voiced or final), voiced, problem)

@@ -25,7 +25,7 @@ class Policy:
         """The outcome and its reason, or None to keep listening."""
         if look.words_right is False or not words_right:
             return "reject", "wrong_words"
-        if score is None:
+        if score is None or not look.voiced:
             return ("undecided", look.problem or "too_short") if look.final else None
         if not math.isfinite(score):
             return "undecided", "bad_audio"

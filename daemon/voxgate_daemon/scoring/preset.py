@@ -30,11 +30,11 @@ class Preset(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # Seconds of speech.
     min_enroll_seconds: Annotated[float, Meta(ge=1, le=60)] = 4.0
     min_speech_seconds: _Seconds = 0.5
-    first_look_seconds: _Seconds = 1.2
+    first_look_seconds: _Seconds = 1.3
     look_growth: Annotated[float, Meta(ge=1.05, le=10)] = 1.7
     max_speech_seconds: _Seconds = 12.0
     # Seconds without speech.
-    look_pause_seconds: _Seconds = 0.5
+    look_pause_seconds: _Seconds = 0.4
     end_pause_seconds: _Seconds = 2.0
     wait_seconds: _Seconds = 30.0
 

@@ -3,7 +3,7 @@
 from voxgate.errors import VoxgateError
 from voxgate_daemon.scoring.preset import Preset
 from voxgate_models.acoustics import AcousticsScorer
-from voxgate_models.adapted_gmm import BANDS, AdaptedGmmScorer
+from voxgate_models.adapted_gmm import AdaptedGmmScorer
 from voxgate_models.arrays import Arrays
 from voxgate_models.embedding import Embedder, EmbeddingScorer
 from voxgate_models.frames import KALDI_BANKS, FilterBank
@@ -12,6 +12,7 @@ from voxgate_models.listener import Listener
 from voxgate_models.pack import Pack
 from voxgate_models.scorer import Scorer
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
+from voxgate_models.views import VIEWS
 
 
 def section(pack: Pack, name: str) -> Arrays:
@@ -35,7 +36,7 @@ def build_scorer(name: str, preset: Preset, pack: Pack, network: Embedder | None
             return SpeakerGmmScorer(section(pack, "cohort/speaker-gmm"), *selection)
         case AcousticsScorer.name:
             return AcousticsScorer()
-        case _ if name in BANDS:
+        case _ if name in VIEWS:
             arrays = section(pack, f"background/{name}"), section(pack, f"cohort/{name}")
             return AdaptedGmmScorer(name, *arrays, *selection)
         case EmbeddingScorer.name if network:

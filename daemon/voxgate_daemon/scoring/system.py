@@ -13,8 +13,6 @@ from voxgate_models.listener import Listener
 from voxgate_models.resampling import HIGHEST_RATE_HZ, LOWEST_RATE_HZ
 from voxgate_models.voiceprint import Voiceprint
 
-Clip = tuple[Floats, tuple[str, ...]]  # samples at 16 kHz, and the words in them if known
-
 # Far above any audio, even floats on the scale of 32-bit integers, and far below an overflow.
 _LARGEST_SAMPLE = 1e10
 
@@ -25,6 +23,7 @@ class Look:
 
     final: bool  # a live attempt ends here
     scorable: bool = True
+    voiced: bool = True  # if not, the sound may be scored but decides nothing
     problem: str | None = None  # why it may stay undecided: too_short, too_noisy, clipped...
     words_right: bool | None = None  # None where nothing was prompted
 
