@@ -12,7 +12,7 @@ from voxgate.messages import Outcome
 from voxgate_daemon.launch import run_daemon
 from voxgate_daemon.model_files import pull
 from voxgate_tools.demo.sources import Eavesdropper, enrolling, visiting
-from voxgate_tools.demo.voices import BEN, CLEO
+from voxgate_tools.demo.voices import ADA, BEN
 from voxgate_tools.enrolling import enroll_live
 from voxgate_tools.listening import Source, View, decide_live
 
@@ -56,7 +56,7 @@ def play(
     preset: str, model: Path | None, user: Source | None, speed: float, stage: Stage
 ) -> Iterator[Result]:
     """Enroll `user`, or else a synthetic voice, and then try that voice and an impostor."""
-    name, live = ("you", True) if user else (BEN.name, False)
+    name, live = ("you", True) if user else (ADA.name, False)
     stage.scene("Start a daemon on a temporary folder")
     with _daemon(preset, model) as client:
         health = client.health()
@@ -64,7 +64,7 @@ def play(
 
         stage.scene("Enroll your voice" if live else f"Enroll {name}, a synthetic voice", live=live)
         with client.enrollment(name, consent="voxgate demo") as enrollment:
-            source = user or enrolling(BEN, speed * _ENROLLMENT_HASTE)
+            source = user or enrolling(ADA, speed * _ENROLLMENT_HASTE)
             speaker = enroll_live(enrollment, source, stage)
         stage.enrolled(speaker, enrollment.progress.speech_seconds)
 
@@ -78,14 +78,14 @@ def play(
                     break
             return Result(health.preset, title, expected, decision)
 
-        owner = Eavesdropper(user or visiting(BEN, speed))
+        owner = Eavesdropper(user or visiting(ADA, speed))
         says = "the digits that the daemon draws" if health.prompted else "something new"
         yield attempt(f"{'Say' if live else f'{name} says'} {says}", owner, "accept", live)
         if health.prompted:
             title = "A recording of that answer is played back: right voice, wrong digits"
             yield attempt(title, owner.recording(speed), "reject")
-        title = f"{CLEO.name}, a synthetic impostor, claims to be {name}"
-        yield attempt(title, visiting(CLEO, speed), "reject")
+        title = f"{BEN.name}, a synthetic impostor, claims to be {name}"
+        yield attempt(title, visiting(BEN, speed), "reject")
 
 
 @contextmanager

@@ -3,7 +3,7 @@ import json
 import numpy as np
 
 from commands import outcome, run, start
-from voxgate_tools.demo.voices import BEN
+from voxgate_tools.demo.voices import ADA
 
 pytest_plugins = ["microphones"]
 
@@ -19,7 +19,7 @@ def test_the_demo_needs_no_model_microphone_or_network():
         ("digits", "reject"),
     ]
     assert result.exit_code == 0
-    assert result.stderr.count("voxgate models pull") == 1
+    assert " ".join(result.stderr.split()).count("voxgate models pull") == 1
     assert "●" in result.stderr
 
 
@@ -28,9 +28,9 @@ def test_the_demo_takes_the_users_own_voice(microphone, model_path):
     with start(*arguments, environment=microphone.environment) as child:
         for line in child.stderr:
             if "read this" in line:
-                microphone.say(np.concatenate(BEN.enrollment()))
+                microphone.say(np.concatenate(ADA.enrollment()))
             elif "Speak now" in line:
-                microphone.say(BEN.test())
+                microphone.say(ADA.test())
         status, stdout, _ = outcome(child)
     assert status == 0
     assert stdout.index("accept  you") < stdout.index("reject  you")

@@ -16,9 +16,9 @@ from voxgate_tools.audio import Samples
 from voxgate_tools.demo.voices import ADA, BEN, CLEO, DIGIT_SLOT_SECONDS, DIGIT_TAKES, RATE_HZ
 
 PIPER_VOICES = {
-    ADA: "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+    CLEO: "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
     BEN: "en/en_US/john/medium/en_US-john-medium.onnx",
-    CLEO: "en/en_GB/cori/high/en_GB-cori-high.onnx",
+    ADA: "en/en_GB/cori/high/en_GB-cori-high.onnx",
 }
 ENROLLMENT_TEXTS = (
     "The harbour was quiet when the first ferry came in. Gulls circled above the fish market,"
