@@ -5,7 +5,12 @@ from hypothesis import strategies as st
 
 from voxgate_models.backend import compare, fit_backend
 from voxgate_models.calibration import Calibration, Evidence
-from voxgate_models.calibration_fit import Observations, fit_calibration
+from voxgate_models.calibration_fit import (
+    Observations,
+    fit_calibration,
+    fit_perceptron,
+    fit_thresholds,
+)
 
 LOOKS = 4
 
@@ -28,7 +33,18 @@ def calibration():
 def test_the_fusion_finds_the_true_likelihood_ratio(calibration):
     scores, conditions = np.array([[2.0], [4], [5], [6]]), np.array([[0.1], [0.1], [0.9], [0.9]])
     exact = 4 * (scores - 3 * conditions)[:, 0] - 8
-    np.testing.assert_allclose(calibration.fusion(Evidence(scores, conditions)), exact, atol=0.3)
+    fitted = calibration.fusion(Evidence(scores, conditions))
+    np.testing.assert_allclose(fitted, exact, atol=0.3, rtol=0.05)  # weight decay shrinks it
+
+
+def test_the_perceptron_finds_it_too_and_trusts_nothing_under_its_floors():
+    fusion = fit_perceptron(trials(0, count=5000), floors=np.array([0.2]))
+    above, under = fusion(Evidence(np.array([[4.5], [9]]), np.array([[0.5], [0.1]])))
+    assert above == pytest.approx(4, abs=0.7)
+    assert 0 < under < 1 <= fit_thresholds(fusion, trials(1)).accept_at(0.1)
+    assert fusion.rescaled(2, -1)(Evidence(np.array([[4.5]]), np.array([[0.5]]))) == pytest.approx(
+        2 * above - 1
+    )
 
 
 def test_a_condition_beyond_the_fitted_range_earns_nothing(calibration):

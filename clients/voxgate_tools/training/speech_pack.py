@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from voxgate.errors import VoxgateError
 from voxgate_daemon.scoring import Preset, load_preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.front_end import FrontEnd
@@ -36,6 +37,7 @@ from voxgate_tools.training.voice_gate import train_voice_gate
 PRESETS = ("lite", "default", "paper-mean", "paper-selection")
 _GATE_SCENES = 18_000
 _SITES_SEARCHED = 200
+_FEWEST_SPEAKERS = 12
 _ROUNDS = 5
 _GLIMPSES_PER_ROUND = 60
 
@@ -138,6 +140,12 @@ def train_speech_pack(
 
     With `extractors`, that pack's gate and background models stay, so its voiceprints stay valid.
     """
+    if len(material.voices) < _FEWEST_SPEAKERS:
+        raise VoxgateError(
+            "too_little_data",
+            f"training needs at least {_FEWEST_SPEAKERS} speakers, and is meant for hundreds;"
+            f" these corpora have {len(material.voices)}",
+        )
     training = Training(material, network and RememberingNetwork(network), seed, effort, progress)
     presets = presets or [load_preset(name) for name in PRESETS]
     presets = list(dict.fromkeys(each if network else each.without_network() for each in presets))

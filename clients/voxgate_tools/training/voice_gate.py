@@ -77,7 +77,7 @@ def _speech(material: Material, rng: np.random.Generator) -> tuple[Floats, Mask]
     joined = np.concatenate([takes[index] for index in rng.integers(len(takes), size=4)])
     start = rng.integers(max(1, len(joined) - _SCENE_SAMPLES))
     clean = _played_at(joined[start : start + _SCENE_SAMPLES], rng.uniform(0.85, 1.15))
-    lead_frames = int(rng.choice([0, rng.integers(100)]))
+    lead_frames = int(rng.choice([0, int(rng.integers(100))]))
     labels = np.pad(_spoken(clean), (lead_frames, 40))
     return np.pad(clean, (lead_frames * 160, 40 * 160)), labels
 

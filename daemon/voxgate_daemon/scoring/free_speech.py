@@ -8,7 +8,7 @@ from voxgate.errors import VoxgateError
 from voxgate_daemon.scoring.enrollment import ENOUGH_SECONDS, FreeSpeechEnrollment
 from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_daemon.scoring.looks import FreeSpeechStream
-from voxgate_daemon.scoring.one_speaker import weakest_likeness
+from voxgate_daemon.scoring.one_speaker import weakest_split
 from voxgate_daemon.scoring.policy import calibration_in
 from voxgate_daemon.scoring.preset import Preset
 from voxgate_daemon.scoring.scorers import build_scorers
@@ -22,6 +22,7 @@ from voxgate_models.scorer import Scorer
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
 from voxgate_models.voiceprint import Part, Voiceprint
 
+_LIKELIER_A_STRANGER = -1.0
 _CALIBRATED_SETTINGS = (
     "gate",
     "selection",
@@ -130,11 +131,18 @@ class FreeSpeechSystem:
             voiceprints = [self.voiceprint(piece) for piece in pieces]
             return np.stack([scores(piece, voiceprints) for piece in pieces])
 
-        if earlier and scores(np.concatenate(clips), [earlier])[0] <= 0:
+        # The mixtures often doubt a true speaker, so it takes more for them to refuse one.
+        neural = EmbeddingScorer.name in self.extractors
+        lowest = _LIKELIER_A_STRANGER if neural else calibration.reject_at
+        if earlier and scores(np.concatenate(clips), [earlier])[0] <= lowest:
             raise VoxgateError(
                 "mixed_speakers", "this does not sound like the speaker who is already enrolled"
             )
-        if weakest_likeness(clips, ratios) <= calibration.reject_at:
+        split = weakest_split(clips, ratios)
+        if split and (
+            split.likeness <= calibration.reject_at
+            or (neural and scores(split.smaller, [self.voiceprint(split.larger)])[0] <= lowest)
+        ):
             raise VoxgateError(
                 "mixed_speakers",
                 "the speech sounds like more than one person; enroll with clips of one speaker",

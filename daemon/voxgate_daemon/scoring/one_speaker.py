@@ -1,6 +1,7 @@
 """Whether an enrollment is all one voice, asked of the same scores that verify."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,16 +23,22 @@ def _pieces(clips: Sequence[Floats]) -> list[Floats]:
     return [pieces[round(index)] for index in spread]
 
 
-def weakest_likeness(
-    clips: Sequence[Floats], ratios: Callable[[Sequence[Floats]], Floats]
-) -> float:
-    """The mean log-likelihood ratio across the two most different parts of the speech.
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The two parts of some speech that are least alike."""
 
-    `ratios` scores each of some pieces against each as an enrollment, [pieces, pieces].
-    """
+    smaller: Floats
+    larger: Floats
+    likeness: float  # the mean log-likelihood ratio between their pieces
+
+
+def weakest_split(
+    clips: Sequence[Floats], ratios: Callable[[Sequence[Floats]], Floats]
+) -> Split | None:
+    """`ratios` scores each of some pieces against each as an enrollment, [pieces, pieces]."""
     pieces = _pieces(clips)
     if len(pieces) < 2:
-        return np.inf
+        return None
     likeness = ratios(pieces)
     likeness = (likeness + likeness.T) / 2
     np.fill_diagonal(likeness, -np.inf)
@@ -39,4 +46,7 @@ def weakest_likeness(
     centering = np.eye(len(pieces)) - 1 / len(pieces)
     order = np.argsort(np.linalg.eigh(centering @ likeness @ centering)[1][:, -1])
     likeness = likeness[order][:, order]
-    return min(float(likeness[:cut, cut:].mean()) for cut in range(1, len(pieces)))
+    across, cut = min((float(likeness[:at, at:].mean()), at) for at in range(1, len(pieces)))
+    parts = (np.concatenate([pieces[i] for i in group]) for group in (order[:cut], order[cut:]))
+    smaller, larger = sorted(parts, key=len)
+    return Split(smaller, larger, across)

@@ -77,4 +77,4 @@ def load_preset(name: str, overrides: Mapping[str, object] | None = None) -> Pre
     try:
         return msgspec.convert({**values, **(overrides or {}), "name": name}, Preset, strict=False)
     except msgspec.ValidationError as error:
-        raise VoxgateError("bad_setting", f"bad setting: {error}") from error
+        raise VoxgateError("bad_setting", f"bad setting: {error}".replace("`$.", "`")) from error

@@ -78,6 +78,12 @@ def test_the_model_tells_two_women_apart_in_one_enrollment(network):
     assert refusal(verifier, [*ADA.enrollment(), CLEO.test()]).code == "mixed_speakers"
 
 
+def test_a_similar_voice_among_real_clips_is_noticed(with_ada, shared):
+    names = "enroll-1.flac", "never/other-speaker.wav"
+    clips = [read_audio(shared / "inputs" / name)[0] for name in names]
+    assert refusal(with_ada[0], clips).code == "mixed_speakers"
+
+
 def test_speech_added_from_another_microphone_helps_on_that_microphone(with_ada, shared):
     verifier, _ = with_ada
     response, _ = read_audio(shared / "channels" / "mic03.wav")

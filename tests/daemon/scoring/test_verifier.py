@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from verifiers import Gallery, decide, enroll
@@ -56,6 +58,14 @@ def test_a_voiceprint_outlives_a_new_background_model_through_the_kept_pack(lite
     before, after = (decide(each.verification(ada, 16000), ADA.test()) for each in (lite, upgraded))
     assert before == after
     assert code_of(Verifier(lite.preset, newer).verification, ada, 16000) == "reenroll_needed"
+
+
+def test_voiceprints_stored_by_the_first_release_still_verify(with_ada):
+    verifier, _ = with_ada
+    stored = Path(__file__).parent / "released" / f"ada-{verifier.preset_name}.voiceprint"
+    ada = Voiceprint.from_bytes(stored.read_bytes())
+    outcomes = [decide(verifier.verification(ada, 16000), v.test()).outcome for v in (ADA, BEN)]
+    assert outcomes == ["accept", "reject"]
 
 
 def test_a_preset_that_needs_a_missing_part_refuses(lite):
