@@ -11,6 +11,7 @@ _FULL_SCALE = 0.99
 _CLIPPED_SHARE = 0.01
 _NOISY_BELOW_DB = 10
 _LEAST_SURE_SHARE = 0.02
+_CLEAR_SURE_SHARE = 0.27
 
 
 class Listener:
@@ -50,6 +51,10 @@ class Listener:
     @property
     def has_voice(self) -> bool:
         return self.speech_frames > 0 and self.sure_share >= _LEAST_SURE_SHARE
+
+    @property
+    def has_clear_voice(self) -> bool:
+        return self.speech_frames > 0 and self.sure_share >= _CLEAR_SURE_SHARE
 
     def advance(self, frames: int) -> tuple[Floats, Mask]:
         """Hear that many waiting frames. Returns the banks just judged, and the verdicts."""

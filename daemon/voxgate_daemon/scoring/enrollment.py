@@ -14,8 +14,6 @@ WANTED_SECONDS = 15
 # More adds nothing to a voiceprint, so it is not kept, and memory and work stay bounded.
 MOST_SECONDS = 180
 _BLOCK_FRAMES = 25
-# Stricter than an attempt is: a noise that got enrolled would later be accepted as itself.
-_LEAST_SURE_SHARE = 0.27
 
 
 class SpeechClips:
@@ -56,7 +54,8 @@ class SpeechClips:
             self._hear(listener, 1)
             listener.drain()
             self._listener, self._problem = None, listener.problem()
-            if listener.speech_frames and listener.sure_share >= _LEAST_SURE_SHARE:
+            # A noise that got enrolled would later be accepted as itself.
+            if listener.has_clear_voice:
                 self.kept.append(listener.speech)
                 self._kept_frames += listener.speech_frames
             else:

@@ -90,5 +90,7 @@ class FreeSpeechStream:
         frames = self.listener.speech_frames
         too_short = "too_short" if frames < self._most / 3 else None
         problem = (self.listener.problem() or too_short) if final else None
-        voiced = self.listener.has_voice
+        # A mixture learns any noise that was behind the enrollment, and would accept it alone.
+        neural = self._preset.uses_network
+        voiced = self.listener.has_voice if neural else self.listener.has_clear_voice
         return Look(final, frames >= self._least and (voiced or final), voiced, problem)

@@ -4,7 +4,7 @@ import pytest
 from verifiers import decide, enroll
 from voxgate import VoxgateError
 from voxgate_daemon.scoring import Verifier, load_preset
-from voxgate_models.channel import convolve
+from voxgate_models.channel import add_noise, convolve
 from voxgate_tools.audio import read_audio
 from voxgate_tools.demo.voices import ADA, BEN, CLEO
 from voxgate_tools.evaluation.kaldi import Corpus
@@ -40,6 +40,15 @@ def test_no_recorded_noise_adds_up_to_an_enrollment(shared):
         for each in utterances:
             minute = np.tile(noises.samples(each), 12)
             assert refusal(verifier, [minute]).code in ("no_speech", "too_short")
+
+
+def test_the_mixtures_do_not_accept_a_noise_that_was_behind_the_enrollment(shared):
+    verifier = Verifier(load_preset("lite"))
+    noises = Corpus(shared / "corpora" / "noise")
+    crying = noises.samples(noises.by_speaker()["baby-cry"][0])
+    clips = [read_audio(path)[0] for path in sorted(shared.glob("inputs/enroll-*"))[:2]]
+    reader = enroll(verifier, [add_noise(np.pad(clip, 40000), crying, 10) for clip in clips])
+    assert decide(verifier.verification(reader, 16000), np.tile(crying, 3)).outcome != "accept"
 
 
 def test_too_little_speech_and_bad_audio_say_so(with_ada):
