@@ -11,8 +11,6 @@ from voxgate_models.backend import Backend, Side, compare, unit
 from voxgate_models.calibration import Evidence
 from voxgate_models.scorer import same_parts, stack
 
-__all__ = ["Embedder", "EmbeddingScorer", "EmbeddingTally", "unit"]
-
 # Longer speech is embedded in pieces and averaged, which bounds the network's memory.
 _PIECE_FRAMES = 800
 _DECOY_FRAMES = 1000

@@ -9,11 +9,12 @@ from voxgate_daemon.digits.scorers import Scorers
 from voxgate_daemon.digits.stream import PromptedStream
 from voxgate_models.acoustics import AcousticsScorer
 from voxgate_models.arrays import Arrays, Floats
+from voxgate_models.backend import unit
 from voxgate_models.calibration import Evidence
 from voxgate_models.digits.hmms import network_banks
 from voxgate_models.digits.spoken import Reading, Spoken
 from voxgate_models.digits.word_check import WordCheck
-from voxgate_models.embedding import EmbeddingScorer, EmbeddingTally, unit
+from voxgate_models.embedding import EmbeddingScorer, EmbeddingTally
 from voxgate_models.voiceprint import Voiceprint
 
 WORDS = "words"  # the part of a voiceprint that the word check uses
