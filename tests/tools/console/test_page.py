@@ -116,3 +116,23 @@ def test_a_speaker_is_enrolled_tried_locked_out_and_deleted(start_daemon, page, 
 
     assert errors == []
     assert all(url.startswith(link) for url in requested)
+
+
+def test_a_question_asked_right_after_a_cancelled_one_gets_its_own_answer(start_daemon, page):
+    with running_console(start_daemon(**LENIENT)) as link:
+        page.goto(link)
+        page.evaluate(
+            """async () => {
+                const { confirmed } = await import(document.querySelector("script[type=module]")
+                    .src.replace("main.js", "dom.js"));
+                const first = confirmed("Delete ada?", "", "Delete");
+                document.querySelector("dialog [autofocus]").click();
+                window.answers = Promise.all([first, confirmed("Delete ben?", "", "Delete")]);
+            }"""
+        )
+        press(page, "Delete")
+
+        assert page.evaluate("Promise.race([answers, new Promise(r => setTimeout(r, 5000))])") == [
+            False,
+            True,
+        ]

@@ -24,7 +24,10 @@ export function confirmed(title, text, action) {
   dialog.querySelector("h2").textContent = title;
   dialog.querySelector("p").textContent = text;
   dialog.querySelector(".danger").textContent = action;
-  dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+  // Not `close`: that event comes late, and could answer the next question with this one's "no".
+  return new Promise((resolve) => {
+    dialog.onsubmit = ({ submitter }) => resolve(submitter.value === "yes");
+    dialog.oncancel = () => resolve(false);
+  });
 }
