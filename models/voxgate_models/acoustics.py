@@ -6,6 +6,7 @@ import numpy as np
 
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.calibration import Evidence
+from voxgate_models.frames import cepstra
 from voxgate_models.scorer import stack
 
 # Of the 80 Kaldi bands.
@@ -13,6 +14,7 @@ _BELOW_150_HZ = slice(1, 5)
 _TELEPHONE = slice(12, 52)
 _ABOVE_4500_HZ = slice(66, 78)
 _DEPTH_NATS = 16
+PROFILE_SIZE = 160
 
 
 def levelled(banks: Floats) -> Floats:
@@ -44,6 +46,11 @@ def conditions(frames: Floats, profiles: Floats) -> Floats:
     treble = means[:, _ABOVE_4500_HZ].mean(axis=1).clip(-7, -2)
     bass = means[:, _BELOW_150_HZ].mean(axis=1).clip(-7, -1)
     return np.stack([np.log(frames), treble, bass, deviations[:, _TELEPHONE].mean(axis=1)], axis=1)
+
+
+def outlines(profiles: Floats) -> Floats:
+    """The broad shape of the average spectrum, c1 to c7, blind to how empty an empty band is."""
+    return cepstra(np.maximum(profiles[:, :80], -8), 1, 7)
 
 
 class AcousticsScorer:

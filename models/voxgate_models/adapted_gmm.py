@@ -1,4 +1,4 @@
-"""The `lite` scorer: a background model, MAP-adapted to each speaker, with selection and T-norm.
+"""A scorer of `lite`: a background model, MAP-adapted to each speaker, with selection and T-norm.
 
 A model adapted to an enrollment learns its microphone and room along with its voice, and then
 likes everyone who speaks there. So the background is first moved to the enrollment's site, along
@@ -19,32 +19,33 @@ from voxgate_models.frame_scores import FrameScores
 from voxgate_models.scorer import stack
 from voxgate_models.selection import Selection, selected_mean
 from voxgate_models.tnorm import tnorm
-from voxgate_models.views import VIEWS, View
+from voxgate_models.views import fine
 
+VIEW = "fine"
 RELEVANCE = 12.0
 # A component's frames say no more about the site than this many would: they share one voice.
 _SITE_FRAMES = 10.0
+_SITE_DIRECTIONS = 20
 _TNORM_REACH = 10.0
 _SITE_REACH = 4.0
 _FRAME_STRIDE = 2  # overlapping frames say the same thing
 
 
-def statistics(view: View, background: gmm.Mixture, banks: Floats) -> Arrays:
+def statistics(background: gmm.Mixture, banks: Floats) -> Arrays:
     """All that MAP adaptation needs of some speech."""
-    frames = view.features(banks)
+    frames = fine(banks)
     shares = gmm.posteriors(background.coefficients(), frames)
     return {"counts": shares.sum(axis=1), "sums": shares @ frames}
 
 
-def fit_site_directions(
-    background: gmm.Mixture, recordings: Arrays, speakers: Ints, count: int
-) -> Floats:
+def fit_site_directions(background: gmm.Mixture, recordings: Arrays, speakers: Ints) -> Floats:
     """How one speaker's means move from site to site: [components, dimensions, directions]."""
     from sklearn.utils.extmath import randomized_svd
 
     means = gmm.adapted_means(background, recordings["counts"], recordings["sums"], RELEVANCE)
     rows = (means / np.sqrt(background.variances)).reshape(len(means), -1)
-    _, spreads, axes = randomized_svd(rows - group_means(rows, speakers), count, random_state=0)
+    within = rows - group_means(rows, speakers)
+    _, spreads, axes = randomized_svd(within, _SITE_DIRECTIONS, random_state=0)
     directions: Floats = (axes.T * spreads / np.sqrt(len(rows))).astype(np.float32)
     return directions.reshape(*background.means.shape, -1)
 
@@ -52,16 +53,15 @@ def fit_site_directions(
 class AdaptedGmmScorer:
     """`references` holds the site directions and the cohort, which may change between packs."""
 
+    name = "adapted-gmm"
+
     def __init__(
         self,
-        name: str,
         background: Arrays,
         references: Arrays,
         selection: Selection,
         selection_level: float,
     ) -> None:
-        self.name = name
-        self._view = VIEWS[name]
         self.extractor = fingerprint(background)
         self.selection = selection, selection_level
         self._background = gmm.Mixture.from_arrays(background)
@@ -73,17 +73,11 @@ class AdaptedGmmScorer:
         )
 
     def enroll(self, banks: Floats, earlier: Arrays | None = None) -> Arrays:
-        part = statistics(self._view, self._background, banks)
+        part = statistics(self._background, banks)
         return part if earlier is None else {name: part[name] + earlier[name] for name in part}
 
     def tally(self) -> "AdaptedGmmTally":
-        buffer = FrameScores(
-            self._view.features,
-            self._coefficients,
-            self._shared_models,
-            _FRAME_STRIDE,
-            self._view.frame_by_frame,
-        )
+        buffer = FrameScores(fine, self._coefficients, self._shared_models, _FRAME_STRIDE)
         return AdaptedGmmTally(self, buffer)
 
     def decoy(self, rng: np.random.Generator) -> Arrays:

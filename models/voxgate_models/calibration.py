@@ -55,32 +55,8 @@ class Fusion:
 
 
 @dataclass(frozen=True, eq=False)
-class PerceptronFusion:
-    """One hidden layer over scores and conditions, for scores whose meaning bends with both."""
-
-    hidden: Floats  # [1 + scores + conditions, units]
-    output: Floats  # [1 + units]
-    lowest: Floats
-    highest: Floats
-    # With a condition under its floor the scores are not trusted: the log ratio stays under 1.
-    floors: Floats
-
-    def __call__(self, evidence: Evidence) -> Floats:
-        inputs = np.hstack([evidence.scores, evidence.conditions]).clip(self.lowest, self.highest)
-        ratios: Floats = with_ones(np.maximum(with_ones(inputs) @ self.hidden, 0)) @ self.output
-        doubtful = (evidence.conditions < self.floors).any(axis=1) & (ratios > 0)
-        ratios[doubtful] = np.tanh(ratios[doubtful])
-        return ratios
-
-    def rescaled(self, scale: float, offset: float) -> "PerceptronFusion":
-        output = scale * self.output
-        output[0] += offset
-        return replace(self, output=output)
-
-
-@dataclass(frozen=True, eq=False)
 class Calibration:
-    fusion: Fusion | PerceptronFusion
+    fusion: Fusion
     fars: Floats  # rising false-accept rates
     thresholds: Floats  # what an impostor's best look exceeds at each of those rates
     reject_at: float  # a true speaker hardly ever recovers from a ratio below this
@@ -97,6 +73,5 @@ class Calibration:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Calibration":
-        kind = PerceptronFusion if "hidden" in arrays else Fusion
-        fusion = kind(*(arrays[field.name] for field in fields(kind)))
+        fusion = Fusion(*(arrays[field.name] for field in fields(Fusion)))
         return cls(fusion, arrays["fars"], arrays["thresholds"], float(arrays["reject_at"]))

@@ -1,24 +1,23 @@
 """Fitting a calibration to development trials."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
 
 from voxgate_models.arrays import Floats, Ints, Mask
-from voxgate_models.calibration import Calibration, Evidence, Fusion, PerceptronFusion, with_ones
+from voxgate_models.calibration import Calibration, Evidence, Fusion, with_ones
 
 _FARS = np.array([1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1])
-_PLIANCY = 1e5  # the inverse of the weight decay, for trials that weigh 1 in all
+_USUAL_FAR = np.array([1e-3])
+_ROUNDS = 5
+_MOST_EMPHASIS = 3  # nats between the weights of two groups
+_PLIANCY = 5e4  # the inverse of the weight decay, for trials that weigh 1 in all
 _EVENTS_NEEDED = 8  # false accepts behind a threshold that counts as measured
 _CONFIDENCE_DEVIATIONS = 1.28
-_PERCEPTRONS = 5
 _LOST_TO_EARLY_REJECTS = 0.002
-_MOST_FITTED_ROWS = 400_000
+_MOST_FITTED_ROWS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +28,7 @@ class Observations:
     is_target: Mask
     trial: Ints
     group: Ints  # the false-accept rate has to hold in each group separately
+    recurrence: float = 1  # the same few voices, met this many times as often, prove less
 
     @classmethod
     def joined(cls, pieces: Sequence["Observations"]) -> "Observations":
@@ -49,7 +49,11 @@ class Observations:
 
 
 def fit_fusion(seen: Observations, seed: int = 0, prior: float = 0.005) -> Fusion:
-    """Logistic regression in which each group counts alike, at a `prior` near where we decide."""
+    """Logistic regression, at a `prior` near where we decide.
+
+    One threshold has to hold in every group. So the impostors of the groups that need the highest
+    one count for more in the next round, until the fusion itself asks more in those conditions.
+    """
     rng = np.random.default_rng(seed)
     # The fit turns on the impostors who score well, so it is the others that are thinned out.
     share, likeness = _MOST_FITTED_ROWS / len(seen.trial) / 2, seen.evidence.scores[:, 0]
@@ -58,44 +62,26 @@ def fit_fusion(seen: Observations, seed: int = 0, prior: float = 0.005) -> Fusio
     rows = np.flatnonzero(rng.random(len(chance)) < chance)
     is_target = seen.is_target[rows]
     _, cell, sizes = np.unique(2 * seen.group + seen.is_target, False, True, True)
-    weight = (1 / sizes[cell] / chance)[rows]
-    weight *= np.where(
-        is_target, prior / weight[is_target].sum(), (1 - prior) / weight[~is_target].sum()
-    )
+    even_weight = (1 / sizes[cell] / chance)[rows]
 
     lowest, highest = np.quantile(seen.evidence.conditions[rows], [0.002, 0.998], axis=0)
     scores, from_scores = _whitened(seen.evidence.scores[rows])
     conditions, from_conditions = _whitened(seen.evidence.conditions[rows].clip(lowest, highest))
-    terms = (scores[:, :, None] * conditions[:, None, :]).reshape(len(rows), -1)
-    model = LogisticRegression(C=_PLIANCY, solver="newton-cholesky")
-    model.fit(terms[:, 1:], is_target, sample_weight=weight)
-    offset = model.intercept_[0] - np.log(prior / (1 - prior))
-    weights = np.append(offset, model.coef_[0]).reshape(scores.shape[1], conditions.shape[1])
-    return Fusion(from_scores @ weights @ from_conditions.T, lowest, highest)
-
-
-def fit_perceptron(seen: Observations, floors: Floats, seed: int = 0) -> PerceptronFusion:
-    """The mean of a few small perceptrons, laid side by side as one."""
-    inputs = np.hstack([seen.evidence.scores, seen.evidence.conditions])
-    standard, to_standard = _whitened(inputs)
-    # Small groups count for more than their size, since each has to be safe.
-    weight = np.bincount(seen.group)[seen.group] ** -0.5
-    weight /= weight.mean()
-    prior_odds = weight[seen.is_target].sum() / weight[~seen.is_target].sum()
-    hidden, output, offset = [], [], -np.log(prior_odds)
-    for member in range(_PERCEPTRONS):
-        model = MLPClassifier(
-            (16,), alpha=0.03, learning_rate_init=3e-3, max_iter=20, random_state=seed + member
+    terms = (scores[:, :, None] * conditions[:, None, :]).reshape(len(rows), -1)[:, 1:]
+    model = LogisticRegression(C=_PLIANCY, solver="newton-cholesky", tol=1e-5, warm_start=True)
+    emphasis = np.zeros(seen.group.max() + 1)
+    for _ in range(_ROUNDS):
+        weight = even_weight * np.where(is_target, 1, np.exp(emphasis[seen.group[rows]]))
+        weight *= np.where(
+            is_target, prior / weight[is_target].sum(), (1 - prior) / weight[~is_target].sum()
         )
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(standard[:, 1:], seen.is_target, sample_weight=weight)
-        hidden.append(to_standard @ np.vstack([model.intercepts_[0], model.coefs_[0]]))
-        output.append(model.coefs_[1][:, 0] / _PERCEPTRONS)
-        offset += model.intercepts_[1][0] / _PERCEPTRONS
-    lowest, highest = inputs.min(axis=0), inputs.max(axis=0)
-    return PerceptronFusion(
-        np.hstack(hidden), np.hstack([offset, *output]), lowest, highest, floors
-    )
+        model.fit(terms, is_target, sample_weight=weight)
+        offset = model.intercept_[0] - np.log(prior / (1 - prior))
+        weights = np.append(offset, model.coef_[0]).reshape(scores.shape[1], conditions.shape[1])
+        fusion = Fusion(from_scores @ weights @ from_conditions.T, lowest, highest)
+        emphasis += _needed_thresholds(fusion(seen.evidence), seen, _USUAL_FAR)[:, 0]
+        emphasis = (emphasis - emphasis.max()).clip(min=-_MOST_EMPHASIS)
+    return fusion
 
 
 def _whitened(columns: Floats) -> tuple[Floats, Floats]:
@@ -114,24 +100,33 @@ def lowest_measurable_far(seen: Observations) -> float:
     return _EVENTS_NEEDED / max(1, int(impostors.max()))
 
 
-def fit_thresholds(fusion: Fusion | PerceptronFusion, seen: Observations) -> Calibration:
-    """For each rate, the threshold that holds it in every group, over all looks of a trial."""
-    ratios, first = fusion(seen.evidence), seen.first_rows
-    best, worst = np.maximum.reduceat(ratios, first), np.minimum.reduceat(ratios, first)
-    is_target, group = seen.is_target[first], seen.group[first]
-    fars = np.unique(_FARS.clip(min(0.1, lowest_measurable_far(seen))))
-    thresholds = np.full(len(fars), -np.inf)
+def _needed_thresholds(ratios: Floats, seen: Observations, fars: Floats) -> Floats:
+    """[groups, rates]: what holds each rate in each group, over all looks of a trial."""
+    first = seen.first_rows
+    best, is_target = np.maximum.reduceat(ratios, first), seen.is_target[first]
+    thresholds, group = np.full((seen.group.max() + 1, len(fars)), -np.inf), seen.group[first]
     for each in np.unique(group[~is_target]):
         impostors = best[~is_target & (group == each)]
         measurable = fars.clip(min(0.5, _EVENTS_NEEDED / len(impostors)))
         # So few of the trials may pass that the true rate is no higher, with 90% confidence.
         expected = measurable * len(impostors)
-        allowed = np.maximum(0, expected - _CONFIDENCE_DEVIATIONS * np.sqrt(expected))
-        needed = np.quantile(impostors, 1 - allowed / len(impostors)) + np.log(measurable / fars)
-        thresholds = np.maximum(thresholds, needed)
+        margin = _CONFIDENCE_DEVIATIONS * np.sqrt(expected * seen.recurrence)
+        allowed = np.maximum(0, expected - margin)
+        measured = np.quantile(impostors, 1 - allowed / len(impostors))
+        thresholds[each] = measured + np.log(measurable / fars)
+    return thresholds
+
+
+def fit_thresholds(fusion: Fusion, seen: Observations) -> Calibration:
+    """For each rate, the threshold that holds it in every group."""
+    ratios, first = fusion(seen.evidence), seen.first_rows
+    best, worst = np.maximum.reduceat(ratios, first), np.minimum.reduceat(ratios, first)
+    is_target = seen.is_target[first]
+    fars = np.unique(_FARS.clip(min(0.1, lowest_measurable_far(seen))))
+    thresholds = _needed_thresholds(ratios, seen, fars).max(axis=0)
     thresholds = np.maximum.accumulate(thresholds[::-1])[::-1]
-    # No rate justifies accepting a voice that is likelier a stranger's, or one under the floors.
-    thresholds = thresholds.clip(min=1 if isinstance(fusion, PerceptronFusion) else 0)
+    # No rate justifies accepting a voice that is likelier a stranger's.
+    thresholds = thresholds.clip(min=0)
     recovering = worst[is_target & (best >= min(thresholds[-1], best[is_target].max()))]
     reject_at = min(float(np.quantile(recovering, _LOST_TO_EARLY_REJECTS)), -1.0)
     return Calibration(fusion, fars, thresholds, reject_at)

@@ -1,6 +1,5 @@
-"""The neural scorer: a network's embedding of the speech, compared with the enrollment's."""
+"""The neural scorers: a network's embedding of the speech, compared with the enrollment's."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -8,8 +7,11 @@ import numpy as np
 from voxgate_models import acoustics
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.backend import Backend, Side, compare, unit
-from voxgate_models.calibration import Evidence
-from voxgate_models.scorer import same_parts, stack
+from voxgate_models.scorer import SidedTally
+
+# The scorers' names: on the network that users download, and on the one that ships.
+LARGE = "embedding"
+SMALL = "small-embedding"
 
 # Longer speech is embedded in pieces and averaged, which bounds the network's memory.
 _PIECE_FRAMES = 800
@@ -29,59 +31,39 @@ class Embedder(Protocol):
 class EmbeddingScorer:
     """A part holds only what the network and the front end gave, so the backend may change."""
 
-    name = "embedding"
-
-    def __init__(self, network: Embedder, backend: Arrays | None) -> None:
+    def __init__(self, network: Embedder, references: Arrays | None, name: str = LARGE) -> None:
+        self.name = name
         self.extractor = network.extractor
         self._network = network
-        self._decoys = backend and {
-            name.removeprefix("decoy "): rows for name, rows in backend.items() if "decoy " in name
+        self._decoys = references and {
+            name.removeprefix("decoy "): rows
+            for name, rows in references.items()
+            if "decoy " in name
         }
-        # A network that has not been calibrated is compared by plain cosine.
-        size = network.size
-        plain = np.zeros(size), np.eye(size), np.zeros((1 + size + 160, size))
-        fitted = backend and (backend["mean"], backend["whitening"], backend["to_site"])
-        self.backend = Backend(*(fitted or plain))
+        self.backend = (
+            Backend.from_arrays(references) if references else Backend.plain(network.size)
+        )
 
     def enroll(self, banks: Floats, earlier: Arrays | None = None) -> Arrays:
         banks = acoustics.levelled(banks)
         pieces = np.array_split(banks, -(-len(banks) // _PIECE_FRAMES))
-        embedding = np.mean([self._network.embed(piece) for piece in pieces], axis=0)
-        part = {"embedding": embedding, **acoustics.describe(banks)}
+        embedding = sum(map(self._network.embed, pieces)) / len(pieces)
+        part = {"embedding": np.asarray(embedding), **acoustics.describe(banks)}
         return part if earlier is None else acoustics.averaged(part, earlier)
 
-    def index_vector(self, part: Arrays) -> Floats:
-        return unit(part["embedding"])
-
-    def tally(self) -> "EmbeddingTally":
-        return EmbeddingTally(self)
+    def tally(self) -> SidedTally[Side]:
+        return SidedTally(self.enroll, self.backend.side, compare)
 
     def decoy(self, rng: np.random.Generator) -> Arrays:
         """A blend of two training voices, so that it scores as a stranger's voiceprint would."""
         if not self._decoys:
             noise = rng.normal(size=self._network.size)
-            return {"embedding": noise, "profile": np.ones(160), "frames": np.array(_DECOY_FRAMES)}
+            profile = np.ones(acoustics.PROFILE_SIZE)
+            return {"embedding": noise, "profile": profile, "frames": np.array(_DECOY_FRAMES)}
         pair = rng.choice(len(self._decoys["frames"]), 2, replace=False)
         return {name: rows[pair].mean(axis=0, dtype="f4") for name, rows in self._decoys.items()}
 
 
-class EmbeddingTally:
-    def __init__(self, scorer: EmbeddingScorer) -> None:
-        self._scorer = scorer
-        self._heard: Arrays = {"frames": np.array(0)}
-        self._parts: Sequence[Arrays] = ()
-        self._enrolled: Side | None = None
-
-    def index_vector(self, banks: Floats) -> Floats:
-        return self._scorer.index_vector(self._hear(banks))
-
-    def evidence(self, banks: Floats, parts: Sequence[Arrays]) -> Evidence:
-        backend = self._scorer.backend
-        if self._enrolled is None or not same_parts(parts, self._parts):
-            self._parts, self._enrolled = parts, backend.side(stack(parts))
-        return compare(backend.side(stack([self._hear(banks)])), self._enrolled)
-
-    def _hear(self, banks: Floats) -> Arrays:
-        if self._heard["frames"] != len(banks):
-            self._heard = self._scorer.enroll(banks)
-        return self._heard
+def index_vector(part: Arrays) -> Floats:
+    """What a gallery is searched by."""
+    return unit(part["embedding"])

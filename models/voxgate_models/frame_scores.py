@@ -21,13 +21,11 @@ class FrameScores:
         coefficients: Callable[[Arrays], Floats],
         cohort: Floats,
         stride: int = 1,
-        frame_by_frame: bool = True,
     ) -> None:
         self._features = features
         self._coefficients = coefficients
         self._cohort = cohort
         self._stride = stride
-        self._frame_by_frame = frame_by_frame
         self._parts: Sequence[Arrays] = ()
         self._own = cohort[:0]
         self._scores = np.empty((len(cohort), 0), np.float32)
@@ -37,9 +35,7 @@ class FrameScores:
         if not same_parts(parts, self._parts):
             self._parts, self._own = parts, self._coefficients(stack(parts))
             self._scores = np.empty((len(self._own) + len(self._cohort), 0), np.float32)
-        if not self._frame_by_frame:
-            self._scores = self._scores[:, :0]
-        new = self._features(banks[self._scores.shape[1] * self._stride :])[:: self._stride]
+        new = self._features(banks[self._scores.shape[1] * self._stride :: self._stride])
         # Stacked per check, so that no stream holds a copy of the cohort.
         models = np.concatenate([self._own, self._cohort])
         step = max(32, _PRODUCT_SIZE // (models.shape[0] * models.shape[1]))

@@ -1,13 +1,15 @@
 """What the pipeline asks of a scorer. `banks` is always speech only, [frames, bands]."""
 
 import operator
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.calibration import Evidence
+
+Side = TypeVar("Side")
 
 
 class Tally(Protocol):
@@ -42,3 +44,32 @@ def stack(parts: Sequence[Arrays]) -> Arrays:
 
 def same_parts(parts: Sequence[Arrays], others: Sequence[Arrays]) -> bool:
     return len(parts) == len(others) and all(map(operator.is_, parts, others))
+
+
+class SidedTally(Generic[Side]):
+    """For scorers that describe a test just as they do an enrollment, and compare the two."""
+
+    def __init__(
+        self,
+        describe: Callable[[Floats], Arrays],
+        side: Callable[[Arrays], Side],
+        compare: Callable[[Side, Side], Evidence],
+    ) -> None:
+        self._describe, self._side, self._compare = describe, side, compare
+        self._heard: tuple[int, Arrays] = (0, {})
+        self._enrolled: tuple[Sequence[Arrays], Side] | None = None
+
+    def heard(self, banks: Floats) -> Arrays:
+        """All the speech so far, as a part."""
+        if self._heard[0] != len(banks):
+            self.remember(banks, self._describe(banks))
+        return self._heard[1]
+
+    def remember(self, banks: Floats, part: Arrays) -> None:
+        """Spares the work of describing speech that has been enrolled already."""
+        self._heard = len(banks), part
+
+    def evidence(self, banks: Floats, parts: Sequence[Arrays]) -> Evidence:
+        if not self._enrolled or not same_parts(parts, self._enrolled[0]):
+            self._enrolled = parts, self._side(stack(parts))
+        return self._compare(self._side(stack([self.heard(banks)])), self._enrolled[1])

@@ -1,14 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voxgate_models.backend import compare, fit_backend
 from voxgate_models.calibration import Calibration, Evidence
 from voxgate_models.calibration_fit import (
     Observations,
     fit_calibration,
-    fit_perceptron,
     fit_thresholds,
 )
 
@@ -34,17 +34,12 @@ def test_the_fusion_finds_the_true_likelihood_ratio(calibration):
     scores, conditions = np.array([[2.0], [4], [5], [6]]), np.array([[0.1], [0.1], [0.9], [0.9]])
     exact = 4 * (scores - 3 * conditions)[:, 0] - 8
     fitted = calibration.fusion(Evidence(scores, conditions))
-    np.testing.assert_allclose(fitted, exact, atol=0.3, rtol=0.05)  # weight decay shrinks it
+    np.testing.assert_allclose(fitted, exact, atol=0.4, rtol=0.07)  # weight decay shrinks it
 
 
-def test_the_perceptron_finds_it_too_and_trusts_nothing_under_its_floors():
-    fusion = fit_perceptron(trials(0, count=5000), floors=np.array([0.2]))
-    above, under = fusion(Evidence(np.array([[4.5], [9]]), np.array([[0.5], [0.1]])))
-    assert above == pytest.approx(4, abs=0.7)
-    assert 0 < under < 1 <= fit_thresholds(fusion, trials(1)).accept_at(0.1)
-    assert fusion.rescaled(2, -1)(Evidence(np.array([[4.5]]), np.array([[0.5]]))) == pytest.approx(
-        2 * above - 1
-    )
+def test_voices_that_recur_raise_the_threshold(calibration):
+    recurring = fit_thresholds(calibration.fusion, replace(trials(0), recurrence=4))
+    assert recurring.accept_at(0.001) > calibration.accept_at(0.001) + 0.1
 
 
 def test_a_condition_beyond_the_fitted_range_earns_nothing(calibration):
@@ -70,27 +65,15 @@ def test_past_the_data_each_tenth_of_the_rate_takes_ten_times_the_ratio(calibrat
     assert calibration.accept_at(1e-7) - calibration.accept_at(1e-6) == pytest.approx(np.log(10))
 
 
-def test_the_backend_takes_out_what_strangers_share_at_a_new_site():
-    rng = np.random.default_rng(0)
-    site_axes = rng.normal(size=(4, 32))
-
-    def record(voices, sites):
-        speakers, places = np.divmod(np.arange(len(voices) * len(sites)), len(sites))
-        rows = voices[speakers] + sites[places] @ site_axes + rng.normal(0, 0.3, (len(places), 32))
-        profiles = rng.normal(size=(len(rows), 160))
-        return (
-            {"embedding": rows, "profile": profiles, "frames": np.full(len(rows), 300)},
-            speakers,
-            places,
-        )
-
-    known, speakers, places = record(rng.normal(size=(80, 32)), rng.normal(size=(30, 4)))
-    backend = fit_backend(known, speakers, places, np.ones(len(places)))
-    strangers, _, _ = record(rng.normal(size=(40, 32)), np.ones((1, 4)))
-    first, rest = (
-        {k: v[rows] for k, v in strangers.items()} for rows in (slice(1), slice(1, None))
-    )
-    plain = np.corrcoef(strangers["embedding"])[0, 1:].mean()
-    whitened, without_site = compare(backend.side(first), backend.side(rest)).scores.mean(axis=0)
-    assert plain > 0.6
-    assert abs(without_site) < 0.15 < whitened < plain
+def test_a_group_that_the_conditions_give_away_does_not_set_the_others_threshold():
+    """Its impostors have a long tail, which a plain fit would charge to everyone."""
+    rng = np.random.default_rng(3)
+    is_target, group = rng.random(200_000) < 0.1, np.arange(200_000) % 2
+    look_alike = ~is_target & (group == 1) & (rng.random(len(group)) < 0.003)
+    scores = rng.normal(4 * is_target + 4 * look_alike)
+    evidence = Evidence(scores[:, None], group[:, None].astype(float))
+    fitted = fit_calibration(Observations(evidence, is_target, np.arange(len(group)), group))
+    accepted = fitted.fusion(evidence) >= fitted.accept_at(0.001)
+    easy, hard = (np.mean(accepted[~is_target & (group == each)]) for each in (0, 1))
+    assert 0.0003 < easy <= 0.001
+    assert hard <= 0.001

@@ -28,6 +28,7 @@ from voxgate_tools.cli.output import note, print_json, print_line
     metavar="PACK",
     help="Keep this pack's gate and background models, or its HMMs, so that its voiceprints fit.",
 )
+@click.option("--distill", is_flag=True, help="Teach a new small network too. Needs PyTorch.")
 @click.option("--lexicon", metavar="en|ar|FILE", help="Train a pack for these prompted digits.")
 @click.option(
     "--words-only",
@@ -60,6 +61,7 @@ def command(
     model: Path | None,
     overrides: dict[str, object],
     keep_extractors: Path | None,
+    distill: bool,
     lexicon: str | None,
     words_only: tuple[Path, ...],
     also_calibrate: tuple[Path, str] | None,
@@ -86,8 +88,10 @@ def command(
         raise click.UsageError("prompted digits need --lexicon")
     if lexicon and not all(each.prompted for each in chosen):
         raise click.UsageError("--lexicon trains only the prompted presets")
+    if lexicon and distill:
+        raise click.UsageError("--distill is for free speech, and --lexicon for digits")
     network = None
-    if not chosen or any(each.uses_network for each in chosen):
+    if distill or not chosen or any(each.uses_network for each in chosen):
         network = find_network(model, download=True)
         if network is None:
             note("There is no neural model, so the pack will serve only what runs without it.")
@@ -119,6 +123,7 @@ def command(
                 network,
                 presets=chosen,
                 extractors=kept,
+                distill=distill,
                 seed=seed,
                 effort=effort,
                 progress=report,

@@ -4,7 +4,11 @@ A false-accept rate that held only on average over sites would fail at these eve
 """
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import replace
+from heapq import nlargest
+from operator import itemgetter
 
 import numpy as np
 
@@ -13,8 +17,9 @@ from voxgate_models.embedding import EmbeddingScorer
 from voxgate_models.scorer import stack
 from voxgate_tools.training.material import Material
 from voxgate_tools.training.scenes import Scene, glimpse, play_hard_scene
+from voxgate_tools.training.sites import FAMILIES, Site
 
-_HARD_SHARE = 0.1
+_HARD_SHARE = 0.04
 _FEWEST_VOICES = 6
 
 
@@ -31,13 +36,18 @@ def hard_scenes(
     rng: np.random.Generator,
     report: Callable[[int, int], None],
 ) -> list[Scene]:
-    """Full scenes at the worst tenth of that many new `sites`."""
-    found = []
+    """Full scenes at the worst of that many new `sites`, family by family."""
+    # All from one corpus, or the search would find corpora instead of sites.
+    corpus = Counter(voice.corpus for voice in material.voices).most_common(1)[0][0]
+    material = replace(material, voices=[each for each in material.voices if each.corpus == corpus])
+    families: dict[int, list[tuple[float, Site]]] = defaultdict(list)
     for done in range(1, sites + 1):
         scene, site = glimpse(front_end, material, rng)
         if len(scene.tests) >= _FEWEST_VOICES:
-            found.append((_strangers_likeness(scorer, scene), scene.corpus, site))
+            families[FAMILIES[site.kind]].append((_strangers_likeness(scorer, scene), site))
         report(done, sites)
-    found.sort(key=lambda each: -each[0])
-    hardest = found[: math.ceil(_HARD_SHARE * sites)]
-    return [play_hard_scene(front_end, material, corpus, site, rng) for _, corpus, site in hardest]
+    return [
+        play_hard_scene(front_end, material, corpus, site, rng)
+        for found in families.values()
+        for _, site in nlargest(math.ceil(_HARD_SHARE * len(found)), found, key=itemgetter(0))
+    ]

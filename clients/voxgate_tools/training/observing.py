@@ -1,7 +1,9 @@
 """Running a system over development scenes, to get the trials that calibrate it."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,10 +14,11 @@ from voxgate_models.calibration import Evidence
 from voxgate_models.calibration_fit import Observations
 from voxgate_models.embedding import Embedder
 from voxgate_tools.training.material import Voice
-from voxgate_tools.training.scenes import HARD, Scene
+from voxgate_tools.training.scenes import Scene
+from voxgate_tools.training.sites import FAMILIES
 
-# Kinds of site that are hard in the same way. Together they have enough trials to set a rate by.
-_FAMILIES = {"room": 1, "noise": 1, "noisy room": 1, "telephone": 2, "8 kHz": 2}
+# Each of these has groups of its own, and then so has each corpus.
+_HARD_SITES, _UNSEEN_CORPORA, _FIRST_CORPUS = range(3)
 
 # Fits a system on some scenes, so that it can be tried on other voices.
 Fit = Callable[[Sequence[Scene]], FreeSpeechSystem]
@@ -36,14 +39,15 @@ class RememberingNetwork:
         return self._known[key]
 
 
-def observe(system: FreeSpeechSystem, scene: Scene, corpus_number: int) -> Iterator[Observations]:
-    """Every test against every enrollment, at every look."""
+def observe(system: FreeSpeechSystem, scene: Scene, source: int = 0) -> Iterator[Observations]:
+    """Every test against every enrollment, at every look.
+
+    They are grouped by `source`, by the family of the site, and by whether both sides share it.
+    """
     enrolled = [*scene.enrolled_here, *scene.enrolled_elsewhere]
     if not enrolled:
         return
-    # The hard sites are one group, whatever their corpus.
-    family = 0 if scene.kind == HARD else 1 + 3 * corpus_number + _FAMILIES.get(scene.kind, 0)
-    group = 2 * family
+    group = 2 * (len(set(FAMILIES.values())) * source + FAMILIES[scene.kind])
     groups = group + (np.arange(len(enrolled)) >= len(scene.enrolled_here))
     voiceprints = [system.voiceprint(each.banks) for each in enrolled]
     for test in scene.tests:
@@ -71,24 +75,42 @@ def _halves(voices: Sequence[Voice], rng: np.random.Generator) -> tuple[set[Voic
     return set(shuffled[::2]), set(shuffled[1::2])
 
 
+def _folds(
+    voices: Sequence[Voice], largest: str, splits: int, rng: np.random.Generator
+) -> Iterator[tuple[set[Voice], bool]]:
+    """The voices to try, and whether they are a whole corpus."""
+    for _ in range(splits):
+        yield from ((half, False) for half in _halves(voices, rng))
+    for corpus in sorted({voice.corpus for voice in voices} - {largest}):
+        yield {voice for voice in voices if voice.corpus == corpus}, True
+
+
 def cross_validate(
     scenes: Sequence[Scene],
     fit: Fit,
     rng: np.random.Generator,
     splits: int = 1,
     report: Callable[[int, int], None] = lambda *_: None,
+    taught: Collection[Voice] = (),
 ) -> Observations:
-    """Trials among voices that the system was not fitted on, as its users' will be."""
-    corpora = sorted({scene.corpus for scene in scenes})
+    """Trials among voices that the system was not fitted on, as its users' will be.
+
+    Users also speak unlike any corpus. So each corpus but the largest is tried once more, on a
+    system that saw none of it. Voices that a network was `taught` on are never tried.
+    """
+    everyone = voices_in(scenes)
+    corpora = [corpus for corpus, _ in Counter(each.corpus for each in everyone).most_common()]
+    new = [each for each in everyone if each not in taught]
+    folds = list(_folds(new, corpora[0], splits, rng))
     seen: list[Observations] = []
-    done = 0
-    for _ in range(splits):
-        first, second = _halves(voices_in(scenes), rng)
-        for fitted, tried in ((first, second), (second, first)):
-            system = fit([scene.among(fitted) for scene in scenes])
-            for scene in scenes:
-                seen += observe(system, scene.among(tried), corpora.index(scene.corpus))
-                report(done := done + 1, 2 * splits * len(scenes))
+    for number, (tried, unseen) in enumerate(folds):
+        left_out = {voice.corpus for voice in tried if unseen}
+        fitted = {each for each in everyone if each not in tried and each.corpus not in left_out}
+        system = fit([scene.among(fitted) for scene in scenes])
+        for done, scene in enumerate(scenes, 1 + number * len(scenes)):
+            source = _UNSEEN_CORPORA if unseen else _FIRST_CORPUS + corpora.index(scene.corpus)
+            seen += observe(system, scene.among(tried), _HARD_SITES if scene.hard else source)
+            report(done, len(folds) * len(scenes))
     if not any(each.is_target.any() for each in seen):
         raise VoxgateError("too_little_data", "no speaker has speech both to enroll and to test")
-    return Observations.joined(seen)
+    return replace(Observations.joined(seen), recurrence=len(everyone) / len(new))

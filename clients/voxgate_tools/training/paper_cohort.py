@@ -16,7 +16,8 @@ from voxgate_models.scorer import stack
 from voxgate_models.speaker_gmm import fit_speaker
 from voxgate_tools.training.material import Voice
 from voxgate_tools.training.observing import cross_validate, voices_in
-from voxgate_tools.training.scenes import AS_RECORDED, Heard, Scene
+from voxgate_tools.training.scenes import Heard, Scene
+from voxgate_tools.training.sites import AS_RECORDED
 
 _FEWEST_SPEAKERS = 4
 _MOST_TRIED = 100

@@ -1,7 +1,7 @@
 """Development protocols: groups of voices that enroll and speak at simulated sites."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
 import numpy as np
@@ -10,12 +10,10 @@ from voxgate_daemon.scoring.enrollment import ENOUGH_SECONDS
 from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_models.arrays import FRAMES_PER_SECOND, RATE_HZ, Floats
 from voxgate_tools.training.material import Material, Voice
-from voxgate_tools.training.sites import KINDS, Site, pick
+from voxgate_tools.training.sites import AS_RECORDED, KINDS, Site, on_another_day, pick
 
 ALL_KINDS = ("clean", *KINDS, "noisy room")  # twice, for they differ the most
-AS_RECORDED = "as recorded"  # nothing simulated, on either side
 PLAIN_KINDS = ("clean", AS_RECORDED)
-HARD = "hard"  # picked from many sites for making strangers sound most alike
 _VOICES_PER_SCENE = 36
 _TESTS_PER_SCENE = 90
 _VOICES_PER_GLIMPSE = 12
@@ -39,14 +37,15 @@ class Scene:
     tests: Sequence[Heard]
     enrolled_here: Sequence[Heard]
     enrolled_elsewhere: Sequence[Heard] = ()
+    hard: bool = False  # picked from many sites for making strangers sound most alike
 
     def among(self, voices: Container[Voice]) -> "Scene":
         return self.keeping(lambda each: each.voice in voices)
 
     def keeping(self, wanted: Callable[[Heard], bool]) -> "Scene":
         clips = self.tests, self.enrolled_here, self.enrolled_elsewhere
-        kept = ([each for each in heard if wanted(each)] for heard in clips)
-        return Scene(self.corpus, self.kind, *kept)
+        tests, here, elsewhere = ([each for each in heard if wanted(each)] for heard in clips)
+        return replace(self, tests=tests, enrolled_here=here, enrolled_elsewhere=elsewhere)
 
 
 def _divided(voice: Voice) -> tuple[Sequence[Floats], Sequence[Floats]]:
@@ -58,7 +57,7 @@ def _divided(voice: Voice) -> tuple[Sequence[Floats], Sequence[Floats]]:
     return voice.takes[:count], voice.takes[count:]
 
 
-def _excerpt(takes: Sequence[Floats], seconds: float, rng: np.random.Generator) -> Floats:
+def excerpt(takes: Sequence[Floats], seconds: float, rng: np.random.Generator) -> Floats:
     count, chosen = int(seconds * RATE_HZ), []
     for index in rng.permutation(len(takes)):
         chosen.append(takes[index])
@@ -74,19 +73,22 @@ def _enrollments(
 ) -> list[Heard]:
     heard = []
     for voice in voices:
-        samples = _excerpt(_divided(voice)[0], rng.uniform(8, 26), rng)
+        samples = excerpt(_divided(voice)[0], rng.uniform(8, 26), rng)
         heard.append(Heard(voice, front_end.speech(site.record(samples, rng))))
     return [each for each in heard if len(each.banks) >= ENOUGH_SECONDS * FRAMES_PER_SECOND]
 
 
 def _tests(
-    front_end: FrontEnd, voices: Sequence[Voice], site: Site, rng: np.random.Generator
+    front_end: FrontEnd, voices: Sequence[Voice], site: Site | None, rng: np.random.Generator
 ) -> Iterator[Heard]:
     for voice in islice(cycle(voices), _TESTS_PER_SCENE):
         seconds = np.exp(rng.uniform(np.log(1.3), np.log(11)))
         stream = front_end.stream(RATE_HZ)
         listener = stream.listener
-        listener.queue.push(site.record(_excerpt(_divided(voice)[1], seconds, rng), rng))
+        samples = excerpt(_divided(voice)[1], seconds, rng)
+        listener.queue.push(
+            samples if site is None else site.record(on_another_day(samples, rng), rng)
+        )
         looks = [listener.speech_frames for look in stream.looks() if look.scorable]
         if stream.finish().scorable:
             looks.append(listener.speech_frames)
@@ -114,10 +116,10 @@ def play_scene(
     front_end: FrontEnd, material: Material, corpus: str, kind: str, rng: np.random.Generator
 ) -> Scene:
     voices = _cast([voice for voice in material.voices if voice.corpus == corpus], rng)
-    site = Site() if kind == AS_RECORDED else material.site(rng, kind)
+    site = None if kind == AS_RECORDED else material.site(rng, kind)
     tests = list(_tests(front_end, voices, site, rng))
-    here = _enrollments(front_end, voices, site, rng)
-    if kind == AS_RECORDED:
+    here = _enrollments(front_end, voices, site or Site(), rng)
+    if site is None:
         return Scene(corpus, kind, tests, here)
     elsewhere = material.site(rng, "clean" if kind != "clean" and rng.random() < 0.7 else None)
     return Scene(corpus, kind, tests, here, _enrollments(front_end, voices, elsewhere, rng))
@@ -131,7 +133,7 @@ def glimpse(
     voices = _cast([voice for voice in material.voices if voice.corpus == corpus], rng)
     site = material.site(rng, kind)
     heard = [
-        Heard(voice, front_end.speech(site.record(_excerpt(voice.takes, 4, rng), rng)))
+        Heard(voice, front_end.speech(site.record(excerpt(voice.takes, 4, rng), rng)))
         for voice in voices[:_VOICES_PER_GLIMPSE]
     ]
     audible = [each for each in heard if len(each.banks) > FRAMES_PER_SECOND]
@@ -143,4 +145,4 @@ def play_hard_scene(
 ) -> Scene:
     voices = _cast([voice for voice in material.voices if voice.corpus == corpus], rng)
     tests = list(_tests(front_end, voices, site, rng))
-    return Scene(corpus, HARD, tests, _enrollments(front_end, voices, site, rng))
+    return Scene(corpus, site.kind, tests, _enrollments(front_end, voices, site, rng), hard=True)

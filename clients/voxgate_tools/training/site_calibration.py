@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,16 +11,17 @@ from voxgate.errors import VoxgateError
 from voxgate_daemon.scoring import Preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.policy import with_calibration
-from voxgate_models.calibration import Calibration, Evidence, Fusion, PerceptronFusion
+from voxgate_models.adapted_gmm import AdaptedGmmScorer
+from voxgate_models.calibration import Calibration, Evidence, Fusion
 from voxgate_models.calibration_fit import Observations, fit_fusion, fit_thresholds
 from voxgate_models.embedding import Embedder
 from voxgate_models.pack import Pack
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
-from voxgate_models.views import VIEWS
 from voxgate_tools.training import references
 from voxgate_tools.training.material import Material
 from voxgate_tools.training.observing import RememberingNetwork, observe
-from voxgate_tools.training.scenes import ALL_KINDS, AS_RECORDED, Scene
+from voxgate_tools.training.scenes import ALL_KINDS, Scene
+from voxgate_tools.training.sites import AS_RECORDED
 from voxgate_tools.training.speech_pack import Progress, Training
 
 # No false accept among n pairs of speakers puts the rate under 3/n, with 95% confidence.
@@ -72,15 +74,13 @@ def calibrate_site(
             preset, pack, scenes + training.scenes(preset, pack, ALL_KINDS, 3)
         )
     elif enough:
-        seen = training.observed(
-            preset, lambda known: _localized(training, preset, pack, known), scenes
-        )
+        seen = training.observed(preset, pack, partial(_localized, training), scenes)
         calibration = fit_thresholds(_rescaled(earlier.fusion, seen), seen)
         pack = with_calibration(
             _localized(training, preset, pack, scenes), system.recipe, calibration
         )
     else:
-        seen = Observations.joined([each for s in scenes for each in observe(system, s, 0)])
+        seen = Observations.joined([each for s in scenes for each in observe(system, s)])
         pack = with_calibration(pack, system.recipe, _tightened(earlier, seen))
     fitted = FreeSpeechSystem(preset, pack, training.network).calibration
     assert fitted
@@ -93,14 +93,14 @@ def _localized(training: Training, preset: Preset, pack: Pack, scenes: Sequence[
     rng = training.rng("references")
     if SpeakerGmmScorer.name in preset.scorers:
         pack = references.paper_cohort(pack, scenes, rng)
-    for name in sorted(VIEWS.keys() & preset.scorers):
-        pack = references.adapted_cohort(name, pack, scenes, rng, keep_sites=True)
-    if preset.uses_network and training.network:
-        pack = references.recentered_backend(pack, scenes, training.network)
+    if AdaptedGmmScorer.name in preset.scorers:
+        pack = references.adapted_cohort(pack, scenes, rng, keep_sites=True)
+    for network in training.networks(preset, pack).values():
+        pack = references.recentered_backend(pack, scenes, network)
     return pack
 
 
-def _rescaled(fusion: Fusion | PerceptronFusion, seen: Observations) -> Fusion | PerceptronFusion:
+def _rescaled(fusion: Fusion, seen: Observations) -> Fusion:
     """The same weighting of the evidence, at the scale and offset that fit the site."""
     ratios = fusion(seen.evidence)[:, None]
     offset, scale = fit_fusion(replace(seen, evidence=Evidence(ratios, ratios[:, :0]))).weights[

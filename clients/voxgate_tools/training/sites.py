@@ -12,6 +12,15 @@ from voxgate_models.channel import add_noise, convolve
 
 T = TypeVar("T")
 KINDS = ("microphone", "room", "noise", "noisy room", "telephone", "8 kHz")
+AS_RECORDED = "as recorded"  # nothing simulated, on either side
+# Kinds of site that are hard in the same way.
+FAMILIES = {
+    **dict.fromkeys(["clean", "microphone"], 0),
+    **dict.fromkeys(["room", "noise", "noisy room"], 1),
+    **dict.fromkeys(["telephone", "8 kHz"], 2),
+    AS_RECORDED: 3,
+}
+_DAY_SWING_DB = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +70,11 @@ def _equalizer(rng: np.random.Generator, swing_db: float) -> Floats:
         511, frequencies, random_curve(rng, frequencies, swing_db), fs=RATE_HZ
     )
     return taps
+
+
+def on_another_day(samples: Floats, rng: np.random.Generator) -> Floats:
+    """Half the time, as if the speaker stood otherwise. Most corpora have just one sitting."""
+    return convolve(samples, _equalizer(rng, _DAY_SWING_DB)) if rng.random() < 0.5 else samples
 
 
 def _room(rng: np.random.Generator) -> Floats:

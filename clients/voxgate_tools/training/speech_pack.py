@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
+import msgspec
 import numpy as np
 
 from voxgate.errors import VoxgateError
@@ -12,36 +13,40 @@ from voxgate_daemon.scoring import Preset, load_preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_daemon.scoring.policy import with_calibration
-from voxgate_daemon.scoring.scorers import build_scorer
-from voxgate_models.acoustics import AcousticsScorer
+from voxgate_daemon.scoring.scorers import BACKGROUNDS, SMALL_NETWORK, section
+from voxgate_models import backend
+from voxgate_models.adapted_gmm import AdaptedGmmScorer
+from voxgate_models.calibration import Evidence
 from voxgate_models.calibration_fit import Observations, fit_calibration
-from voxgate_models.embedding import Embedder, EmbeddingScorer
-from voxgate_models.pack import Pack
+from voxgate_models.embedding import LARGE, SMALL, Embedder, EmbeddingScorer
+from voxgate_models.pack import Pack, shipped_pack
+from voxgate_models.small_network import SmallNetwork
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
-from voxgate_models.views import VIEWS
+from voxgate_models.supervector import SUPERVECTORS
 from voxgate_tools.training import references
-from voxgate_tools.training.clean_speech import CleanSpeech
 from voxgate_tools.training.hard_sites import hard_scenes
-from voxgate_tools.training.material import Material
+from voxgate_tools.training.material import Material, Voice
 from voxgate_tools.training.observing import RememberingNetwork, cross_validate
 from voxgate_tools.training.scenes import (
     ALL_KINDS,
-    AS_RECORDED,
     Scene,
     glimpse,
     play_scene,
     scene_plan,
 )
+from voxgate_tools.training.sites import AS_RECORDED
+from voxgate_tools.training.small_network import network_of, taught_voices, train_small_network
 from voxgate_tools.training.voice_gate import train_voice_gate
 
 PRESETS = ("lite", "default", "paper-mean", "paper-selection")
 _GATE_SCENES = 18_000
-_SITES_SEARCHED = 200
+_SITES_SEARCHED = 500
 _FEWEST_SPEAKERS = 12
 _ROUNDS = 5
 _GLIMPSES_PER_ROUND = 60
 
 Progress = Callable[[str, int, int], None]
+Fitting = Callable[[Preset, Pack, Sequence[Scene]], Pack]
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Training:
     seed: int = 0
     effort: float = 1.0
     progress: Progress = lambda *_: None
+    _small: dict[str, Embedder] = field(default_factory=dict)
 
     def rng(self, stage: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, *stage.encode()])
@@ -62,68 +68,97 @@ class Training:
         return Pack({"gate": train_voice_gate(self.material, self.rng("gate"), scenes, report)})
 
     def scenes(
-        self, preset: Preset, pack: Pack, kinds: Sequence[str], rounds: float
+        self, preset: Preset, pack: Pack, kinds: Sequence[str], rounds: float, glimpses: bool = True
     ) -> list[Scene]:
         plan, rng = scene_plan(self.material, rounds * self.effort, kinds), self.rng("scenes")
         scenes = []
         for corpus, kind in plan:
             scenes.append(play_scene(FrontEnd(preset, pack), self.material, corpus, kind, rng))
             self.progress("Simulating sites", len(scenes), len(plan))
-        glimpses = 0 if AS_RECORDED in kinds else round(_GLIMPSES_PER_ROUND * rounds * self.effort)
-        for done in range(1, glimpses + 1):
+        simulated = glimpses and AS_RECORDED not in kinds
+        count = round(_GLIMPSES_PER_ROUND * rounds * self.effort) if simulated else 0
+        for done in range(1, count + 1):
             scenes.append(glimpse(FrontEnd(preset, pack), self.material, rng)[0])
-            self.progress("Simulating more sites", done, glimpses)
+            self.progress("Simulating more sites", done, count)
         return scenes
+
+    def networks(self, preset: Preset, pack: Pack) -> dict[str, Embedder]:
+        """The preset's networks, by the name of their scorer."""
+        networks = {LARGE: self.network} if preset.uses_network and self.network else {}
+        if SMALL in preset.scorers:
+            small = SmallNetwork(section(pack, SMALL_NETWORK))
+            networks[SMALL] = self._small.setdefault(small.extractor, RememberingNetwork(small))
+        return networks
 
     def fitted(self, preset: Preset, pack: Pack, scenes: Sequence[Scene]) -> Pack:
         """`pack` with the references of the preset's scorers fitted on `scenes`."""
         rng = self.rng("references")
         if SpeakerGmmScorer.name in preset.scorers:
             pack = references.paper_cohort(pack, scenes, rng)
-        for name in sorted(VIEWS.keys() & preset.scorers):
-            pack = references.adapted_cohort(name, pack, scenes, rng)
-        if preset.uses_network and self.network:
-            pack = references.backend(pack, scenes, self.network, rng)
+        if AdaptedGmmScorer.name in preset.scorers:
+            pack = references.adapted_cohort(pack, scenes, rng)
+        for name in sorted(SUPERVECTORS.keys() & preset.scorers):
+            pack = references.supervector_references(name, pack, scenes, rng)
+        for network in self.networks(preset, pack).values():
+            pack = references.backend(pack, scenes, network, rng, len(self.material.voices) / 2)
         return pack
 
-    def hard_scenes(self, preset: Preset, pack: Pack, scenes: Sequence[Scene]) -> list[Scene]:
-        pack = self.fitted(preset, pack, scenes)
-        scorer = build_scorer(EmbeddingScorer.name, preset, pack, self.network)
-        assert isinstance(scorer, EmbeddingScorer)
-        sites, rng = math.ceil(_SITES_SEARCHED * self.effort), self.rng("hard sites")
-        report = partial(self.progress, "Looking for hard sites")
-        return hard_scenes(FrontEnd(preset, pack), scorer, self.material, sites, rng, report)
+    def taught(self, preset: Preset, pack: Pack) -> set[Voice]:
+        return taught_voices(pack, self.material.voices) if SMALL in preset.scorers else set()
+
+    def widened(self, preset: Preset, pack: Pack, scenes: Sequence[Scene]) -> list[Scene]:
+        """`scenes`, and more for a network: of voices new to it, as recorded, and at hard sites."""
+        taught = self.taught(preset, pack)
+        voices = [each for each in self.material.voices if each not in taught]
+        material, more = replace(self.material, voices=voices), []
+        others = replace(self, material=material, seed=self.seed + 1)
+        if taught:
+            more += others.scenes(preset, pack, ALL_KINDS, _ROUNDS, glimpses=False)
+        for network in self.networks(preset, pack).values():
+            more += others.scenes(preset, pack, [AS_RECORDED], 2 * _ROUNDS)
+            fitted = references.backend(pack, scenes, network, self.rng("references"))
+            scorer = EmbeddingScorer(network, fitted.sections[f"backend/{network.extractor}"])
+            sites, rng = math.ceil(_SITES_SEARCHED * self.effort), self.rng("hard sites")
+            report = partial(self.progress, "Looking for hard sites")
+            more += hard_scenes(FrontEnd(preset, pack), scorer, material, sites, rng, report)
+        return [*scenes, *more]
 
     def observed(
-        self, preset: Preset, fit: Callable[[Sequence[Scene]], Pack], scenes: Sequence[Scene]
+        self, preset: Preset, pack: Pack, fit: Fitting, scenes: Sequence[Scene]
     ) -> Observations:
+        networks = self.networks(preset, pack)
+
         def system(known: Sequence[Scene]) -> FreeSpeechSystem:
-            return FreeSpeechSystem(preset, fit(known), self.network)
+            own = fit(preset, pack, known)
+            return FreeSpeechSystem(preset, own, networks.get(LARGE), networks.get(SMALL))
 
         # More splits bring more pairs of voices together. Remembered embeddings make them cheap.
-        splits = 3 if preset.scorers == ("embedding",) else 1
+        splits, rng = 2 if networks else 1, self.rng("splits")
         report = partial(self.progress, f"Calibrating {preset.name}")
-        return cross_validate(scenes, system, self.rng("splits"), splits, report)
+        return cross_validate(scenes, system, rng, splits, report, self.taught(preset, pack))
 
     def calibrated(self, preset: Preset, pack: Pack, scenes: Sequence[Scene]) -> Pack:
-        clean = None
-        if not preset.uses_network and AcousticsScorer.name in preset.scorers:
-            clean = CleanSpeech.of(scenes)
-            scenes = [scene.keeping(clean.holds) for scene in scenes]
-        for name in sorted(VIEWS.keys() & preset.scorers):
-            if f"background/{name}" not in pack.sections:
-                pack = pack.updated(
-                    references.background(name, scenes, self.rng(name), self.effort)
-                )
-        if preset.uses_network:
-            scenes = [*scenes, *self.hard_scenes(preset, pack, scenes)]
-        seen = self.observed(preset, partial(self.fitted, preset, pack), scenes)
-        pack = self.fitted(preset, pack, scenes)
-        recipe = FreeSpeechSystem(preset, pack, self.network).recipe
-        calibration = (
-            clean.calibration(seen, self.seed) if clean else fit_calibration(seen, self.seed)
-        )
-        return with_calibration(pack, recipe, calibration)
+        for view in sorted({BACKGROUNDS[name] for name in BACKGROUNDS.keys() & preset.scorers}):
+            if f"background/{view}" not in pack.sections:
+                model = references.background(view, scenes, self.rng(view), self.effort)
+                pack = pack.updated(model)
+        scenes = self.widened(preset, pack, scenes)
+        seen = self.observed(preset, pack, self.fitted, scenes)
+        return self.with_calibrations(preset, self.fitted(preset, pack, scenes), seen)
+
+    def with_calibrations(self, preset: Preset, pack: Pack, seen: Observations) -> Pack:
+        """The preset's and, for digit packs to borrow, that of the large network alone."""
+        observed = {preset: seen}
+        if preset.scorers[0] == LARGE:
+            scores, conditions = seen.evidence.scores, seen.evidence.conditions
+            alone = Evidence(scores[:, : backend.SCORES], conditions[:, : backend.CONDITIONS])
+            observed[msgspec.structs.replace(preset, scorers=(LARGE,))] = replace(
+                seen, evidence=alone
+            )
+        for each, own in observed.items():
+            recipe = FreeSpeechSystem(each, pack, self.network).recipe
+            pack = with_calibration(pack, recipe, fit_calibration(own, self.seed))
+        return pack
 
 
 def train_speech_pack(
@@ -132,6 +167,7 @@ def train_speech_pack(
     *,
     presets: Sequence[Preset] = (),
     extractors: Pack | None = None,
+    distill: bool = False,
     seed: int = 0,
     effort: float = 1.0,
     progress: Progress = lambda *_: None,
@@ -139,6 +175,7 @@ def train_speech_pack(
     """A pack for `presets`, by default all that take free speech and can run.
 
     With `extractors`, that pack's gate and background models stay, so its voiceprints stay valid.
+    The small network is that pack's, or the shipped one, unless `distill` asks for a new one.
     """
     if len(material.voices) < _FEWEST_SPEAKERS:
         raise VoxgateError(
@@ -150,6 +187,12 @@ def train_speech_pack(
     presets = presets or [load_preset(name) for name in PRESETS]
     presets = list(dict.fromkeys(each if network else each.without_network() for each in presets))
     pack = extractors or training.gate()
+    if distill:
+        front_end = FrontEnd(load_preset("lite"), pack)
+        small = train_small_network(front_end, network, material, training.rng, effort, progress)
+        pack = pack.updated(small)
+    elif any(SMALL in each.scorers for each in presets):
+        pack = network_of(shipped_pack("speech")).updated(pack)
     scenes: dict[str, list[Scene]] = {}
     for preset in presets:
         if preset.gate not in scenes:

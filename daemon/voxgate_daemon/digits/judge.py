@@ -14,7 +14,8 @@ from voxgate_models.calibration import Evidence
 from voxgate_models.digits.hmms import network_banks
 from voxgate_models.digits.spoken import Reading, Spoken
 from voxgate_models.digits.word_check import WordCheck
-from voxgate_models.embedding import EmbeddingScorer, EmbeddingTally
+from voxgate_models.embedding import LARGE, index_vector
+from voxgate_models.scorer import SidedTally
 from voxgate_models.voiceprint import Voiceprint
 
 WORDS = "words"  # the part of a voiceprint that the word check uses
@@ -49,8 +50,8 @@ class VoiceComparison:
         self._tallies = {name: scorer.tally() for name, scorer in scorers.on_speech.items()}
 
     def index_vector(self) -> Floats | None:
-        tally = self._tallies.get(EmbeddingScorer.name)
-        return tally.index_vector(self._banks) if isinstance(tally, EmbeddingTally) else None
+        tally = self._tallies.get(LARGE)
+        return index_vector(tally.heard(self._banks)) if isinstance(tally, SidedTally) else None
 
     def evidence(self, voiceprints: Sequence[Voiceprint]) -> Evidence:
         return Evidence.joined([self.piece(name, voiceprints) for name in self._scorers.names])
@@ -64,16 +65,15 @@ class VoiceComparison:
         evidence = self._tallies[name].evidence(self._banks, own)
         if name == AcousticsScorer.name:
             return Evidence(evidence.scores, shared_conditions(evidence.conditions))
-        return self._neural(evidence, own) if name == EmbeddingScorer.name else evidence
+        return self._neural(evidence, own) if name == LARGE else evidence
 
     def _neural(self, evidence: Evidence, parts: Sequence[Arrays]) -> Evidence:
         """Two columns: digit corpora have too few voices to fit a weight to each condition."""
         scorers, vector = self._scorers, self.index_vector()
-        assert scorers.embedding
         assert vector is not None
         free_speech, mean = scorers.free_speech_calibration, scorers.mean_embedding
         ratios = free_speech.fusion(evidence) if free_speech else evidence.scores[:, 0]
-        enrolled = np.array([scorers.embedding.index_vector(part) for part in parts])
+        enrolled = np.array([index_vector(part) for part in parts])
         return Evidence.joined(
             [_column(ratios), _column(unit(enrolled - mean) @ unit(vector - mean))]
         )

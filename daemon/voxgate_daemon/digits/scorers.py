@@ -18,7 +18,7 @@ from voxgate_models.calibration import Calibration
 from voxgate_models.digits import projection, triphone_gmm
 from voxgate_models.digits.library import Library, equalized
 from voxgate_models.digits.spoken import Phone
-from voxgate_models.embedding import Embedder, EmbeddingScorer
+from voxgate_models.embedding import LARGE, Embedder, EmbeddingScorer
 from voxgate_models.pack import Pack
 from voxgate_models.scorer import Scorer
 
@@ -105,7 +105,7 @@ class Scorers:
                 self.on_phones[name] = scorer
             else:
                 self.on_speech[name] = build_scorer(name, preset, pack, network)
-        embedding = self.on_speech.get(EmbeddingScorer.name)
+        embedding = self.on_speech.get(LARGE)
         self.embedding = embedding if isinstance(embedding, EmbeddingScorer) else None
         extractor = network.extractor if network else ""
         # What all the cohort's digits have in common to the network: the words and the language.

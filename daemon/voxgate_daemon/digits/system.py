@@ -29,7 +29,7 @@ from voxgate_models.digits.hmms import BOTH_BANKS, PhoneHmms, network_banks
 from voxgate_models.digits.lexicon import DIGITS
 from voxgate_models.digits.library import Library
 from voxgate_models.digits.spoken import Phone, Spoken
-from voxgate_models.embedding import Embedder
+from voxgate_models.embedding import LARGE, Embedder, index_vector
 from voxgate_models.pack import Pack
 from voxgate_models.voiceprint import Part, Voiceprint
 
@@ -52,7 +52,7 @@ class PromptedSystem:
         made_by = [f"{name}:{self.extractors[name]}" for name in preset.scorers]
         references = [section(pack, sections.LIBRARY)]
         if embedding := self.scorers.embedding:
-            references.append(vars(embedding.backend))
+            references.append(embedding.backend.to_arrays())
         cohort = f"cohort_speakers={preset.cohort_speakers}"
         self.recipe = " ".join([*made_by, *map(fingerprint, references), cohort])
 
@@ -84,10 +84,7 @@ class PromptedSystem:
         return self._labelled(self._cohort_speaker_parts | parts)
 
     def index_vector(self, voiceprint: Voiceprint) -> Floats | None:
-        embedding = self.scorers.embedding
-        return (
-            embedding.index_vector(voiceprint.parts[embedding.name].arrays) if embedding else None
-        )
+        return index_vector(voiceprint.parts[LARGE].arrays) if LARGE in self.extractors else None
 
     def _check_one_speaker(self, clips: Sequence[Clip], earlier: Voiceprint | None) -> None:
         """The first take of every digit, or the earlier voiceprint, judges the other strings."""

@@ -62,6 +62,7 @@ class Attempt:
         self._stream = stream
         self._match = match
         self._mismatch = mismatch
+        self._next_look_seconds = 0.0
 
     @property
     def audio_seconds(self) -> float:
@@ -107,7 +108,10 @@ class Attempt:
         return scores
 
     def _weigh(self, look: Look) -> Running | None:
+        if not look.final and self.speech_seconds < self._next_look_seconds:
+            return None
         match = self._match(look)
+        self._next_look_seconds = match.policy.worth_a_look_at(match.score, self.speech_seconds)
         if decided := match.policy.decide(match.score, look, match.words_right):
             outcome, reason = decided
             self._conclude(

@@ -15,14 +15,16 @@ from voxgate_daemon.scoring.scorers import build_scorers
 from voxgate_daemon.scoring.system import Stream
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.calibration import Evidence
-from voxgate_models.embedding import Embedder, EmbeddingScorer, EmbeddingTally
+from voxgate_models.embedding import LARGE, Embedder, index_vector
 from voxgate_models.listener import Listener
 from voxgate_models.pack import Pack
-from voxgate_models.scorer import Scorer
+from voxgate_models.scorer import Scorer, SidedTally
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
 from voxgate_models.voiceprint import Part, Voiceprint
 
 _LIKELIER_A_STRANGER = -1.0
+# The weakest of all splits is weak in one voice too: about one in a hundred falls this low.
+_TWO_VOICES = -3.5
 _CALIBRATED_SETTINGS = (
     "gate",
     "selection",
@@ -40,6 +42,11 @@ class Tallies:
 
     def __init__(self, scorers: Sequence[Scorer]) -> None:
         self.by_name = {scorer.name: scorer.tally() for scorer in scorers}
+
+    def remember(self, speech: Floats, voiceprint: Voiceprint) -> None:
+        for name, tally in self.by_name.items():
+            if isinstance(tally, SidedTally):
+                tally.remember(speech, voiceprint.parts[name].arrays)
 
     def evidence(self, speech: Floats, voiceprints: Sequence[Voiceprint]) -> Evidence:
         return Evidence.joined(
@@ -59,21 +66,23 @@ class FreeSpeechJudge:
         return self.tallies.evidence(self._listener.speech, voiceprints)
 
     def index_vector(self) -> Floats | None:
-        tally = self.tallies.by_name.get(EmbeddingScorer.name)
-        if not isinstance(tally, EmbeddingTally):
+        tally = self.tallies.by_name.get(LARGE)
+        if not isinstance(tally, SidedTally):
             return None
-        return tally.index_vector(self._listener.speech)
+        return index_vector(tally.heard(self._listener.speech))
 
 
 class FreeSpeechSystem:
     vocabulary: tuple[str, ...] = ()
 
-    def __init__(self, preset: Preset, pack: Pack, network: Embedder | None) -> None:
+    def __init__(
+        self, preset: Preset, pack: Pack, network: Embedder | None, small: Embedder | None = None
+    ) -> None:
         self._preset = preset
         self._pack = pack
         self._front_end = FrontEnd(preset, pack)
         self.front_end = repr(self._front_end.filter_bank)
-        self.scorers = build_scorers(preset, pack, network)
+        self.scorers = build_scorers(preset, pack, network, small)
         self.extractors = {scorer.name: scorer.extractor for scorer in self.scorers}
         self.recipe = " ".join(
             [f"{name}:{extractor}" for name, extractor in self.extractors.items()]
@@ -113,10 +122,7 @@ class FreeSpeechSystem:
         return Voiceprint(parts, self._pack.id)
 
     def index_vector(self, voiceprint: Voiceprint) -> Floats | None:
-        for scorer in self.scorers:
-            if isinstance(scorer, EmbeddingScorer):
-                return scorer.index_vector(voiceprint.parts[scorer.name].arrays)
-        return None
+        return index_vector(voiceprint.parts[LARGE].arrays) if LARGE in self.extractors else None
 
     def _check_one_speaker(self, clips: Sequence[Floats], earlier: Voiceprint | None) -> None:
         calibration = self.calibration
@@ -129,20 +135,23 @@ class FreeSpeechSystem:
 
         def ratios(pieces: Sequence[Floats]) -> Floats:
             voiceprints = [self.voiceprint(piece) for piece in pieces]
-            return np.stack([scores(piece, voiceprints) for piece in pieces])
+            rows = []
+            for piece, own in zip(pieces, voiceprints, strict=True):
+                tallies = Tallies(self.scorers)
+                tallies.remember(piece, own)
+                rows.append(calibration.fusion(tallies.evidence(piece, voiceprints)))
+            return np.stack(rows)
 
-        # The mixtures often doubt a true speaker, so it takes more for them to refuse one.
-        neural = EmbeddingScorer.name in self.extractors
-        lowest = _LIKELIER_A_STRANGER if neural else calibration.reject_at
+        # The small network often doubts a true speaker, so it takes more for it to refuse one.
+        lowest = _LIKELIER_A_STRANGER if LARGE in self.extractors else calibration.reject_at
         if earlier and scores(np.concatenate(clips), [earlier])[0] <= lowest:
             raise VoxgateError(
                 "mixed_speakers", "this does not sound like the speaker who is already enrolled"
             )
-        split = weakest_split(clips, ratios)
-        if split and (
-            split.likeness <= calibration.reject_at
-            or (neural and scores(split.smaller, [self.voiceprint(split.larger)])[0] <= lowest)
-        ):
+        if not (split := weakest_split(clips, ratios)):
+            return
+        as_wholes = scores(split.smaller, [self.voiceprint(split.larger)])[0]
+        if (split.likeness + as_wholes) / 2 <= _TWO_VOICES:
             raise VoxgateError(
                 "mixed_speakers",
                 "the speech sounds like more than one person; enroll with clips of one speaker",

@@ -11,6 +11,10 @@ from voxgate_models.arrays import Floats
 from voxgate_models.calibration import Calibration, Evidence
 from voxgate_models.pack import Pack
 
+# About the fastest that a score moves as speech grows by a factor of e.
+_NATS_PER_E_FOLD = 3.5
+_LONGEST_WAIT = 2.8  # times the speech so far
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -40,6 +44,13 @@ class Policy:
         if score < self.even_at:
             return "reject", "mismatch"
         return "undecided", look.problem or "inconclusive"
+
+    def worth_a_look_at(self, score: float | None, speech_seconds: float) -> float:
+        """The speech before which a score is unlikely to reach a threshold. Looks are costly."""
+        if score is None:
+            return 0
+        gap = min(self.accept_at - score, score - self.reject_at)
+        return speech_seconds * math.exp(min(gap / _NATS_PER_E_FOLD, math.log(_LONGEST_WAIT)))
 
 
 UNCALIBRATED = Policy(accept_at=math.inf, reject_at=-math.inf)

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from voxgate.errors import VoxgateError
+from voxgate_models.embedding import LARGE
 from voxgate_models.selection import Selection
 
 _FOLDER = files("voxgate_configs") / "presets"
@@ -51,11 +52,11 @@ class Preset(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def uses_network(self) -> bool:
-        return "embedding" in self.scorers
+        return LARGE in self.scorers
 
     def without_network(self) -> "Preset":
         lite = load_preset(self.lite_preset) if self.lite_preset else self
-        scorers = tuple(name for name in lite.scorers if name != "embedding")
+        scorers = tuple(name for name in lite.scorers if name != LARGE)
         return msgspec.structs.replace(self, name=lite.name, scorers=scorers)
 
 

@@ -3,16 +3,21 @@
 from voxgate.errors import VoxgateError
 from voxgate_daemon.scoring.preset import Preset
 from voxgate_models.acoustics import AcousticsScorer
-from voxgate_models.adapted_gmm import AdaptedGmmScorer
+from voxgate_models.adapted_gmm import VIEW, AdaptedGmmScorer
 from voxgate_models.arrays import Arrays
-from voxgate_models.embedding import Embedder, EmbeddingScorer
+from voxgate_models.embedding import LARGE, SMALL, Embedder, EmbeddingScorer
 from voxgate_models.frames import KALDI_BANKS, FilterBank
 from voxgate_models.gate import EnergyGate, OpenGate, VoiceGate
 from voxgate_models.listener import Listener
 from voxgate_models.pack import Pack
 from voxgate_models.scorer import Scorer
+from voxgate_models.small_network import SmallNetwork
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
-from voxgate_models.views import VIEWS
+from voxgate_models.supervector import SUPERVECTORS, SupervectorScorer
+
+SMALL_NETWORK = "small-network"
+# The background model that each of these scorers adapts.
+BACKGROUNDS = SUPERVECTORS | {AdaptedGmmScorer.name: VIEW}
 
 
 def section(pack: Pack, name: str) -> Arrays:
@@ -31,22 +36,29 @@ def listen(
 
 def build_scorer(name: str, preset: Preset, pack: Pack, network: Embedder | None) -> Scorer:
     selection = preset.selection, preset.selection_level
-    match name:
-        case SpeakerGmmScorer.name:
-            return SpeakerGmmScorer(section(pack, "cohort/speaker-gmm"), *selection)
-        case AcousticsScorer.name:
-            return AcousticsScorer()
-        case _ if name in VIEWS:
-            arrays = section(pack, f"background/{name}"), section(pack, f"cohort/{name}")
-            return AdaptedGmmScorer(name, *arrays, *selection)
-        case EmbeddingScorer.name if network:
-            return EmbeddingScorer(network, pack.sections.get(f"backend/{network.extractor}"))
+    if name == SpeakerGmmScorer.name:
+        return SpeakerGmmScorer(section(pack, "cohort/speaker-gmm"), *selection)
+    if name == AcousticsScorer.name:
+        return AcousticsScorer()
+    if view := BACKGROUNDS.get(name):
+        arrays = section(pack, f"background/{view}"), section(pack, f"cohort/{name}")
+        if name in SUPERVECTORS:
+            return SupervectorScorer(name, *arrays)
+        return AdaptedGmmScorer(*arrays, *selection)
+    if name in (LARGE, SMALL) and network:
+        return EmbeddingScorer(network, pack.sections.get(f"backend/{network.extractor}"), name)
     raise VoxgateError("bad_setting", f"there is no scorer {name!r}")
 
 
-def build_scorers(preset: Preset, pack: Pack, network: Embedder | None) -> list[Scorer]:
+def build_scorers(
+    preset: Preset, pack: Pack, network: Embedder | None, small: Embedder | None = None
+) -> list[Scorer]:
+    """`small` stands in for the pack's own small network."""
     if SpeakerGmmScorer.name in preset.scorers and (preset.gate == "voice" or preset.scorers[1:]):
         raise VoxgateError(
             "bad_setting", "the paper's scorer runs alone, with gate=energy or gate=none"
         )
-    return [build_scorer(name, preset, pack, network) for name in preset.scorers]
+    if SMALL in preset.scorers:
+        small = small or SmallNetwork(section(pack, SMALL_NETWORK))
+    networks = {LARGE: network, SMALL: small}
+    return [build_scorer(name, preset, pack, networks.get(name)) for name in preset.scorers]

@@ -37,6 +37,7 @@ class Trials(Attempt):
         self._voiceprints = voiceprints
         self._scores: Sequence[float | None] = [None] * len(voiceprints)
         self._decided: dict[int, tuple[str, float, str]] = {}
+        self._next_looks = dict.fromkeys(range(len(voiceprints)), 0.0)  # of the undecided claims
         self._spoiled = False
 
     def feed(self, samples: Floats) -> list[Running]:
@@ -76,8 +77,12 @@ class Trials(Attempt):
         return np.flatnonzero(listener.is_speech), scores[: len(parts)].T
 
     def _weigh(self, look: Look) -> None:
-        if len(self._decided) < len(self._voiceprints):
+        if self._claims_due(look):
             self._score(look)
+
+    def _claims_due(self, look: Look) -> list[int]:
+        heard = math.inf if look.final else self.speech_seconds
+        return [index for index, seconds in self._next_looks.items() if heard >= seconds]
 
     def _score(self, look: Look) -> Sequence[float | None]:
         """The scores at this look, noting each claim that they decide."""
@@ -97,8 +102,8 @@ class Trials(Attempt):
         words_right: Callable[[int], bool] = unprompted,
     ) -> None:
         policy = self._scoring.verification_policy
-        for index, score in enumerate(scores):
-            if index in self._decided:
-                continue
-            if decided := policy.decide(score, look, words_right(index)):
+        for index in self._claims_due(look):
+            self._next_looks[index] = policy.worth_a_look_at(scores[index], self.speech_seconds)
+            if decided := policy.decide(scores[index], look, words_right(index)):
                 self._decided[index] = decided[0], self.audio_seconds, decided[1]
+                del self._next_looks[index]

@@ -16,7 +16,7 @@ from voxgate_daemon.scoring.preset import Preset
 from voxgate_daemon.scoring.system import Enrollment, Stream, System, check_rate
 from voxgate_daemon.scoring.trials import Trials
 from voxgate_models.arrays import Floats
-from voxgate_models.embedding import EmbeddingScorer
+from voxgate_models.embedding import LARGE
 from voxgate_models.network import Network
 from voxgate_models.pack import Pack, shipped_pack
 from voxgate_models.voiceprint import Voiceprint
@@ -127,7 +127,7 @@ class Verifier:
         return scoring.system.index_vector(voiceprint) if scoring else None
 
     def _lacks_network(self, voiceprint: Voiceprint) -> bool:
-        part = voiceprint.parts.get(EmbeddingScorer.name)
+        part = voiceprint.parts.get(LARGE)
         return part is not None and not (self.network and self.network.extractor == part.extractor)
 
     def _scoring_for(self, voiceprint: Voiceprint) -> CalibratedSystem:
@@ -149,7 +149,7 @@ class Verifier:
         """The current pack's system if its extractors made the parts, else the kept pack's."""
         if self._lacks_network(voiceprint):
             return None
-        neural = EmbeddingScorer.name in voiceprint.parts
+        neural = LARGE in voiceprint.parts
         if _fits(current := self._scoring_on(self.pack, neural), voiceprint):
             return current
         kept = self._scorings.get((voiceprint.pack_id, neural))

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -42,13 +44,18 @@ def test_no_recorded_noise_adds_up_to_an_enrollment(shared):
             assert refusal(verifier, [minute]).code in ("no_speech", "too_short")
 
 
-def test_the_mixtures_do_not_accept_a_noise_that_was_behind_the_enrollment(shared):
-    verifier = Verifier(load_preset("lite"))
-    noises = Corpus(shared / "corpora" / "noise")
-    crying = noises.samples(noises.by_speaker()["baby-cry"][0])
+def test_a_noise_that_was_behind_the_enrollment_is_not_accepted(with_ada, shared):
+    verifier, _ = with_ada
+    noises, outcomes = Corpus(shared / "corpora" / "noise"), []
     clips = [read_audio(path)[0] for path in sorted(shared.glob("inputs/enroll-*"))[:2]]
-    reader = enroll(verifier, [add_noise(np.pad(clip, 40000), crying, 10) for clip in clips])
-    assert decide(verifier.verification(reader, 16000), np.tile(crying, 3)).outcome != "accept"
+    for utterances in noises.by_speaker().values():
+        for noise in map(noises.samples, utterances[:3]):
+            with suppress(VoxgateError):  # a crying baby may be refused as a second speaker
+                reader = enroll(verifier, [add_noise(np.pad(c, 40000), noise, 10) for c in clips])
+                attempt = verifier.verification(reader, 16000)
+                outcomes.append(decide(attempt, np.tile(noise, 3)).outcome)
+    assert len(outcomes) > 20
+    assert "accept" not in outcomes
 
 
 def test_too_little_speech_and_bad_audio_say_so(with_ada):
@@ -87,10 +94,11 @@ def test_the_model_tells_two_women_apart_in_one_enrollment(network):
     assert refusal(verifier, [*ADA.enrollment(), CLEO.test()]).code == "mixed_speakers"
 
 
-def test_a_similar_voice_among_real_clips_is_noticed(with_ada, shared):
+def test_the_model_notices_a_similar_voice_among_real_clips(network, shared):
+    verifier = Verifier(load_preset("default"), network=network)
     names = "enroll-1.flac", "never/other-speaker.wav"
     clips = [read_audio(shared / "inputs" / name)[0] for name in names]
-    assert refusal(with_ada[0], clips).code == "mixed_speakers"
+    assert refusal(verifier, clips).code == "mixed_speakers"
 
 
 def test_speech_added_from_another_microphone_helps_on_that_microphone(with_ada, shared):

@@ -51,8 +51,8 @@ def test_a_speaker_enrolled_with_the_model_is_never_verified_without_it(lite, ne
 
 def test_a_voiceprint_outlives_a_new_background_model_through_the_kept_pack(lite):
     ada = enroll(lite, ADA.enrollment())
-    background = lite.pack.sections["background/fine-gmm"]
-    moved = {"background/fine-gmm": {**background, "means": background["means"] + 1}}
+    background = lite.pack.sections["background/fine"]
+    moved = {"background/fine": {**background, "means": background["means"] + 1}}
     newer = lite.pack.updated(Pack(moved))
     upgraded = Verifier(lite.preset, newer, kept_pack={lite.pack.id: lite.pack.to_bytes()}.get)
     before, after = (decide(each.verification(ada, 16000), ADA.test()) for each in (lite, upgraded))

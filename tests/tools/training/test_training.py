@@ -91,7 +91,7 @@ def test_too_few_speakers_are_said_so_and_never_lower_the_threshold(readers, tmp
 
 
 @pytest.mark.parametrize(
-    ("preset", "refitted"), [("lite", "cohort/fine-gmm"), ("default", "backend/campplus")]
+    ("preset", "refitted"), [("lite", "cohort/adapted-gmm"), ("default", "backend/campplus")]
 )
 def test_enough_speakers_refit_the_cohort_and_keep_voiceprints_valid(
     readers, model_path, preset, refitted
