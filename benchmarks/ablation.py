@@ -1,4 +1,4 @@
-"""Print the EER of each step of the default preset, and of adding the mixtures to it.
+"""Print the EER of each step of the default preset.
 
 python benchmarks/ablation.py
 """
@@ -11,34 +11,36 @@ from voxgate_daemon.model_files import load_network
 from voxgate_daemon.scoring import load_preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem, Tallies
 from voxgate_daemon.scoring.front_end import FrontEnd
-from voxgate_models.backend import unit
+from voxgate_models.embedding import LARGE, index_vector
 from voxgate_models.pack import shipped_pack
 from voxgate_tools.evaluation.exhibits import Table, number
 from voxgate_tools.evaluation.metrics import eer
 from voxgate_tools.evaluation.protocol import read_protocol
 
-STEPS = ("Cosine", "Whitened", "Site removed", "Fused (`default`)", "Plus `lite`")
+STEPS = ("Cosine", "Whitened", "Site removed", "With conditions", "With supervectors (`default`)")
 
 
-def error_rates(name: str, every: int, default: FreeSpeechSystem, lite: FreeSpeechSystem):
+def error_rates(name: str, every: int, default: FreeSpeechSystem, alone: FreeSpeechSystem):
     protocol = read_protocol(SHARED / "protocols" / name)
     speech = FrontEnd(load_preset("default"), shipped_pack("speech")).speech
     enrolled = [
         np.concatenate([speech(protocol.audio(clip)) for clip in model.clips])
         for model in protocol.models
     ]
-    neural, mixtures = ([each.voiceprint(banks) for banks in enrolled] for each in (default, lite))
-    directions = unit(np.stack([default.index_vector(each) for each in neural]))
+    voiceprints = [default.voiceprint(banks) for banks in enrolled]
+    directions = np.stack([default.index_vector(each) for each in voiceprints])
     rows, is_target = [], []
     for test in protocol.tests[::every]:
         if len(banks := speech(protocol.audio(test.speech))) < 50:
             continue
         tallies = Tallies(default.scorers)
-        evidence = tallies.evidence(banks, neural)
-        cosine = directions @ tallies.by_name["embedding"].index_vector(banks)
-        fused = default.calibration.fusion(evidence)
-        both = fused + lite.calibration.fusion(Tallies(lite.scorers).evidence(banks, mixtures))
-        rows.append(np.column_stack([cosine, evidence.scores, fused, both]))
+        fused = default.calibration.fusion(tallies.evidence(banks, voiceprints))
+        tally = tallies.by_name[LARGE]
+        neural = tally.evidence(banks, [each.parts[LARGE].arrays for each in voiceprints])
+        cosine = directions @ index_vector(tally.heard(banks))
+        rows.append(
+            np.column_stack([cosine, neural.scores, alone.calibration.fusion(neural), fused])
+        )
         is_target += [model.speaker == test.speaker for model in protocol.models]
     is_target = np.array(is_target)
     return [eer(step[is_target], step[~is_target]) for step in np.concatenate(rows).T]
@@ -48,7 +50,8 @@ def error_rates(name: str, every: int, default: FreeSpeechSystem, lite: FreeSpee
 @click.option("--every", default=3, show_default=True, help="Take every Nth test.")
 def main(every: int) -> None:
     network, pack = load_network(SHARED / "models" / "campplus.onnx"), shipped_pack("speech")
-    systems = [FreeSpeechSystem(load_preset(name), pack, network) for name in ("default", "lite")]
+    presets = load_preset("default"), load_preset("default", {"scorers": [LARGE]})
+    systems = [FreeSpeechSystem(preset, pack, network) for preset in presets]
     rows = [
         [f"`{name}`", *(number(100 * rate) for rate in error_rates(name, every, *systems))]
         for name in PROTOCOLS

@@ -16,6 +16,13 @@ _ABOVE_4500_HZ = slice(66, 78)
 _DEPTH_NATS = 16
 PROFILE_SIZE = 160
 
+# From a profile to its treble, bass and contrast.
+_AVERAGING = np.zeros((PROFILE_SIZE, 3), np.float32)
+_AVERAGING[_ABOVE_4500_HZ, 0] = _AVERAGING[_BELOW_150_HZ, 1] = _AVERAGING[80:][_TELEPHONE, 2] = 1
+_AVERAGING /= _AVERAGING.sum(axis=0)
+# Above these limits a band is simply present, and below them simply absent.
+_LIMITS = np.array([[-7, -7, 0], [-2, -1, np.inf]], np.float32)
+
 
 def levelled(banks: Floats) -> Floats:
     """`banks` against the speech's own level, with a floor about where Kaldi's usually falls."""
@@ -41,11 +48,7 @@ def averaged(first: Arrays, second: Arrays) -> Arrays:
 
 def conditions(frames: Floats, profiles: Floats) -> Floats:
     """Length, treble, bass, and the contrast that noise and echo take away: [recordings, 4]."""
-    means, deviations = profiles[:, :80], profiles[:, 80:]
-    # Above these limits a band is simply present, and below them simply absent.
-    treble = means[:, _ABOVE_4500_HZ].mean(axis=1).clip(-7, -2)
-    bass = means[:, _BELOW_150_HZ].mean(axis=1).clip(-7, -1)
-    return np.stack([np.log(frames), treble, bass, deviations[:, _TELEPHONE].mean(axis=1)], axis=1)
+    return np.column_stack([np.log(frames), (profiles @ _AVERAGING).clip(*_LIMITS)])
 
 
 def outlines(profiles: Floats) -> Floats:

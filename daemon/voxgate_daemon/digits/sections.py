@@ -28,7 +28,7 @@ def mean_embedding_section(extractor: str) -> str:
 
 
 def free_speech_section(extractor: str) -> str:
-    """The `default` preset's calibration, whose ratio is one of the scores here."""
+    """The calibration of the embedding alone on free speech, whose ratio is one of the scores here."""
     return f"digits/free-speech/{extractor}"
 
 

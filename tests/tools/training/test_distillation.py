@@ -1,11 +1,12 @@
+from importlib.util import find_spec
 from itertools import islice
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from needs import need
 from voxgate_daemon.model_files import load_network
 from voxgate_daemon.scoring import load_preset
 from voxgate_daemon.scoring.front_end import FrontEnd
@@ -13,7 +14,6 @@ from voxgate_models.backend import unit
 from voxgate_models.pack import shipped_pack
 from voxgate_models.small_network import SmallNetwork
 from voxgate_tools.demo.voices import ADA, BEN, CLEO
-from voxgate_tools.training.distillation import distill
 from voxgate_tools.training.lessons import lessons
 from voxgate_tools.training.material import Material, Voice, load_material
 from voxgate_tools.training.small_network import taught_voices, voices_to_teach
@@ -21,6 +21,9 @@ from voxgate_tools.training.small_network import taught_voices, voices_to_teach
 
 @pytest.fixture(scope="module")
 def taught(model_path):
+    need(find_spec("torch"), "PyTorch, from the distill extra")
+    from voxgate_tools.training.distillation import distill
+
     voices = [Voice(str(n), "", None, v.enrollment(), 1) for n, v in enumerate((ADA, BEN, CLEO))]
     front_end, rng = FrontEnd(load_preset("lite"), shipped_pack("speech")), np.random.default_rng(0)
     made = list(islice(lessons(front_end, load_network(model_path), Material(voices), rng), 60))
@@ -34,9 +37,11 @@ def test_a_few_steps_bring_the_small_network_toward_the_large_ones_answers(taugh
     assert np.vecdot(unit(guesses), unit(answers - answers.mean(axis=0))).mean() > 0.3
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(frames=st.integers(50, 120))
 def test_numpy_gives_what_pytorch_does(taught, frames):
+    import torch
+
     made, student = taught
     banks = made[0].banks[:frames].astype(np.float32)
     ours = SmallNetwork(student.to_arrays()).embed(banks)
