@@ -26,7 +26,7 @@ from voxgate_tools.cli.output import note, print_json, print_line
     "--keep-extractors",
     type=options.EXISTING_FILE,
     metavar="PACK",
-    help="Keep this pack's gate, background models and small network, or its HMMs: voiceprints fit.",
+    help="Keep what this pack's voiceprints depend on, so that they stay valid.",
 )
 @click.option("--distill", is_flag=True, help="Teach a new small network too. Needs PyTorch.")
 @click.option("--lexicon", metavar="en|ar|FILE", help="Train a pack for these prompted digits.")

@@ -49,8 +49,12 @@ def calibrate_site(
     network: Embedder | None,
     material: Material,
     progress: Progress = lambda *_: None,
+    effort: float = 1.0,
 ) -> tuple[Pack, SiteFindings]:
-    """No extractor changes, so every voiceprint that `pack` could score stays valid."""
+    """No extractor changes, so every voiceprint that `pack` could score stays valid.
+
+    `effort` scales the simulated sites, which only a system with no calibration yet needs.
+    """
     if preset.prompted:
         raise VoxgateError(
             "bad_setting", "a prompted preset is refitted by `voxgate train --lexicon`"
@@ -70,9 +74,9 @@ def calibrate_site(
             f" {speakers_needed(far)}",
         )
     if earlier is None:  # another network, or other settings: nothing is known of them yet
-        pack = training.calibrated(
-            preset, pack, scenes + training.scenes(preset, pack, ALL_KINDS, 3)
-        )
+        training = replace(training, effort=effort)
+        simulated = training.scenes(preset, pack, ALL_KINDS, 3)
+        pack = training.calibrated(preset, pack, scenes + simulated)
     elif enough:
         seen = training.observed(preset, pack, partial(_localized, training), scenes)
         calibration = fit_thresholds(_rescaled(earlier.fusion, seen), seen)

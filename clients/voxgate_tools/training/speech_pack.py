@@ -110,6 +110,12 @@ class Training:
         """`scenes`, and more for a network: of voices new to it, as recorded, and at hard sites."""
         taught = self.taught(preset, pack)
         voices = [each for each in self.material.voices if each not in taught]
+        if taught and len(voices) < _FEWEST_SPEAKERS:
+            raise VoxgateError(
+                "too_little_data",
+                f"the small network learned from all but {len(voices)} of these speakers;"
+                f" calibrating it needs {_FEWEST_SPEAKERS} others",
+            )
         material, more = replace(self.material, voices=voices), []
         others = replace(self, material=material, seed=self.seed + 1)
         if taught:

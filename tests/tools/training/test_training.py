@@ -5,16 +5,26 @@ import json
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from threadpoolctl import threadpool_limits
 
 from verifiers import decide, enroll
 from voxgate_daemon.model_files import load_network
 from voxgate_daemon.scoring import Verifier, load_preset
+from voxgate_models.pack import shipped_pack
 from voxgate_tools.audio import read_audio
 from voxgate_tools.cli import main
 from voxgate_tools.demo.voices import ADA, BEN
 from voxgate_tools.evaluation.kaldi import Corpus
-from voxgate_tools.training.material import HeldOut, load_material
+from voxgate_tools.training.material import HeldOut, Voice, load_material
 from voxgate_tools.training.site_calibration import calibrate_site, speakers_needed
+from voxgate_tools.training.small_network import taught_voices
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """On a busy machine, BLAS threads that wait for each other take several times as long."""
+    with threadpool_limits(1):
+        yield
 
 
 def voxgate(*arguments):
@@ -33,9 +43,13 @@ def subset(source, folder, speakers):
 
 @pytest.fixture(scope="module")
 def readers(shared, tmp_path_factory):
+    """Some whom the small network did not learn from."""
     source = shared / "corpora" / "librispeech-background"
-    brief = [name for name, takes in Corpus(source).by_speaker().items() if len(takes) == 1]
-    return subset(source, tmp_path_factory.mktemp("site") / "readers", brief[:24])
+    takes = Corpus(source).by_speaker()
+    voices = [Voice(name, str(source), None, (), 0) for name in takes if len(takes[name]) == 1]
+    taught = taught_voices(shipped_pack("speech"), voices)
+    names = [voice.name for voice in voices if voice not in taught]
+    return subset(source, tmp_path_factory.mktemp("site") / "readers", names[:24])
 
 
 def test_what_the_protocols_evaluate_on_is_held_out(shared, tmp_path):
@@ -126,7 +140,8 @@ def test_another_network_decides_only_once_it_is_calibrated(readers):
     before = Verifier(preset, network=BandAverages())
     ada = enroll(before, ADA.enrollment())
     assert decide(before.verification(ada, 16000), ADA.test()).reason == "uncalibrated"
-    pack, found = calibrate_site(preset, before.pack, BandAverages(), load_material([readers]))
+    material = load_material([readers])
+    pack, found = calibrate_site(preset, before.pack, BandAverages(), material, effort=0.05)
     after = Verifier(preset, pack, BandAverages())
     assert found.earlier_accept_at is None
     assert decide(after.verification(ada, 16000), ADA.test()).reason != "uncalibrated"
