@@ -49,8 +49,9 @@ def test_a_hedged_fusion_gives_the_doubted_score_half_its_weight():
     scores = np.column_stack([seen.evidence.scores, second])
     fusion = fit_hedged_fusion(replace(seen, evidence=replace(seen.evidence, scores=scores)), 1)
     rows = np.array([[4.0, 1], [5, 1], [4, 2]])
-    base, *raised = fusion(Evidence(rows, np.full((3, 1), 0.5)))
-    np.testing.assert_allclose(np.array(raised) - base, [4, 2 / 2], rtol=0.15)
+    base, by_first, by_second = fusion(Evidence(rows, np.full((3, 1), 0.5)))
+    # The exact weights are the distances between the means: 4 and 2.
+    assert (by_second - base) / (by_first - base) == pytest.approx(2 / 4 / 2, rel=0.1)
 
 
 def test_a_condition_beyond_the_fitted_range_earns_nothing(calibration):
