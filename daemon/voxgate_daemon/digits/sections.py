@@ -28,7 +28,7 @@ def mean_embedding_section(extractor: str) -> str:
 
 
 def free_speech_section(extractor: str) -> str:
-    """The calibration of the embedding alone on free speech, whose ratio is one of the scores here."""
+    """The embedding's calibration on free speech, whose ratio is one of the scores here."""
     return f"digits/free-speech/{extractor}"
 
 
