@@ -1,7 +1,7 @@
 """Fitting a calibration to development trials."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -82,19 +82,6 @@ def fit_fusion(seen: Observations, seed: int = 0, prior: float = 0.005) -> Fusio
         emphasis += _needed_thresholds(fusion(seen.evidence), seen, _USUAL_FAR)[:, 0]
         emphasis = (emphasis - emphasis.max()).clip(min=-_MOST_EMPHASIS)
     return fusion
-
-
-def fit_hedged_fusion(seen: Observations, trusted: int, seed: int = 0) -> Fusion:
-    """The mean of the fusion of all the scores, and that of the first `trusted` ones.
-
-    The others gain from hearing both sides in one sitting, as most development trials do and no
-    user does. A plain fit would believe them too much.
-    """
-    whole = fit_fusion(seen, seed)
-    evidence = replace(seen.evidence, scores=seen.evidence.scores[:, :trusted])
-    weights = whole.weights.copy()
-    weights[: 1 + trusted] += fit_fusion(replace(seen, evidence=evidence), seed).weights
-    return replace(whole, weights=weights / 2)
 
 
 def _whitened(columns: Floats) -> tuple[Floats, Floats]:

@@ -9,7 +9,6 @@ from voxgate_models.calibration import Calibration, Evidence
 from voxgate_models.calibration_fit import (
     Observations,
     fit_calibration,
-    fit_hedged_fusion,
     fit_thresholds,
 )
 
@@ -41,17 +40,6 @@ def test_the_fusion_finds_the_true_likelihood_ratio(calibration):
 def test_voices_that_recur_raise_the_threshold(calibration):
     recurring = fit_thresholds(calibration.fusion, replace(trials(0), recurrence=4))
     assert recurring.accept_at(0.001) > calibration.accept_at(0.001) + 0.1
-
-
-def test_a_hedged_fusion_gives_the_doubted_score_half_its_weight():
-    seen = trials(0)
-    second = np.random.default_rng(5).normal(2 * seen.is_target)
-    scores = np.column_stack([seen.evidence.scores, second])
-    fusion = fit_hedged_fusion(replace(seen, evidence=replace(seen.evidence, scores=scores)), 1)
-    rows = np.array([[4.0, 1], [5, 1], [4, 2]])
-    base, by_first, by_second = fusion(Evidence(rows, np.full((3, 1), 0.5)))
-    # The exact weights are the distances between the means: 4 and 2.
-    assert (by_second - base) / (by_first - base) == pytest.approx(2 / 4 / 2, rel=0.1)
 
 
 def test_a_condition_beyond_the_fitted_range_earns_nothing(calibration):

@@ -17,12 +17,7 @@ from voxgate_daemon.scoring.scorers import BACKGROUNDS, SMALL_NETWORK, section
 from voxgate_models import backend
 from voxgate_models.adapted_gmm import AdaptedGmmScorer
 from voxgate_models.calibration import Evidence
-from voxgate_models.calibration_fit import (
-    Observations,
-    fit_calibration,
-    fit_hedged_fusion,
-    fit_thresholds,
-)
+from voxgate_models.calibration_fit import Observations, fit_calibration
 from voxgate_models.embedding import LARGE, SMALL, Embedder, EmbeddingScorer
 from voxgate_models.pack import Pack, shipped_pack
 from voxgate_models.small_network import SmallNetwork
@@ -159,18 +154,16 @@ class Training:
 
     def with_calibrations(self, preset: Preset, pack: Pack, seen: Observations) -> Pack:
         """The preset's and, for digit packs to borrow, that of the large network alone."""
-        calibrations = {}
-        if preset.scorers[0] == LARGE and preset.scorers[1:]:
-            fusion = fit_hedged_fusion(seen, backend.SCORES, self.seed)
-            calibrations[preset] = fit_thresholds(fusion, seen)
+        observed = {preset: seen}
+        if preset.scorers[0] == LARGE:
             scores, conditions = seen.evidence.scores, seen.evidence.conditions
             alone = Evidence(scores[:, : backend.SCORES], conditions[:, : backend.CONDITIONS])
-            preset = msgspec.structs.replace(preset, scorers=(LARGE,))
-            seen = replace(seen, evidence=alone)
-        calibrations[preset] = fit_calibration(seen, self.seed)
-        for each, calibration in calibrations.items():
+            observed[msgspec.structs.replace(preset, scorers=(LARGE,))] = replace(
+                seen, evidence=alone
+            )
+        for each, own in observed.items():
             recipe = FreeSpeechSystem(each, pack, self.network).recipe
-            pack = with_calibration(pack, recipe, calibration)
+            pack = with_calibration(pack, recipe, fit_calibration(own, self.seed))
         return pack
 
 
