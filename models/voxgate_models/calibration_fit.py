@@ -11,8 +11,9 @@ from voxgate_models.calibration import Calibration, Evidence, Fusion, with_ones
 
 _FARS = np.array([1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1])
 _USUAL_FAR = np.array([1e-3])
-_ROUNDS = 5
-_MOST_EMPHASIS = 3  # nats between the weights of two groups
+_ROUNDS = 4
+# Nats between the weights of two groups. More would spend the margin that new corpora need.
+_MOST_EMPHASIS = 2
 _PLIANCY = 5e4  # the inverse of the weight decay, for trials that weigh 1 in all
 _EVENTS_NEEDED = 8  # false accepts behind a threshold that counts as measured
 _CONFIDENCE_DEVIATIONS = 1.28

@@ -31,17 +31,12 @@ class Side:
     pull: Floats
     site: Floats  # the pull along the directions in which one speaker varies
     voice_length: Floats  # of the rest of the pull
-    sounds: Floats  # which components it uses more than speech usually does
 
 
 def _pulls(parts: Arrays) -> Floats:
     """Scaled so that chance moves every component alike, however few its frames."""
     pulls = parts["shifts"] * np.sqrt(parts["counts"] + _RELEVANCE)[..., None]
     return unit(pulls.reshape(len(pulls), -1))
-
-
-def _sounds(parts: Arrays) -> Floats:
-    return unit(np.sqrt(parts["counts"]))
 
 
 def fit_references(recordings: Arrays, speakers: Ints, rng: np.random.Generator) -> Arrays:
@@ -56,7 +51,6 @@ def fit_references(recordings: Arrays, speakers: Ints, rng: np.random.Generator)
     return {
         "mean": pulls.mean(axis=0),
         "site directions": axes.astype(np.float16),
-        "sounds": _sounds(recordings).mean(axis=0),
         **{f"decoy {n}": rows[blends].mean(axis=1) for n, rows in recordings.items()},
     }
 
@@ -100,14 +94,12 @@ class SupervectorScorer:
         pull = _pulls(parts) - self._references["mean"]
         site = pull @ self._references["site directions"].T
         voice_length = np.sqrt(np.vecdot(pull, pull) - np.vecdot(site, site))
-        return Side(pull, site, voice_length, _sounds(parts) - self._references["sounds"])
+        return Side(pull, site, voice_length)
 
 
 def _compare(test: Side, enrolled: Side) -> Evidence:
-    """A shared site and shared words are conditions, since strangers can have them too."""
+    """A shared site is a condition as well as a score, since strangers can have it too."""
     voice = enrolled.pull @ test.pull[0] - enrolled.site @ test.site[0]
     voice /= enrolled.voice_length * test.voice_length
     site = unit(enrolled.site) @ unit(test.site[0])
-    same_sounds = unit(enrolled.sounds) @ unit(test.sounds[0])
-    odd_sounds = np.log(np.vecdot(enrolled.sounds, enrolled.sounds))
-    return Evidence(np.array([voice, site]).T, np.array([site, same_sounds, odd_sounds]).T)
+    return Evidence(np.array([voice, site]).T, site[:, None])
