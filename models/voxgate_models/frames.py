@@ -5,7 +5,6 @@ from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from scipy.fft import dct, rfft
 
 from voxgate_models.arrays import RATE_HZ, STEP_SAMPLES, Floats
@@ -55,7 +54,7 @@ class FilterBank:
         if not count:
             return np.empty((0, self.bands), np.float32)
         shape, strides = (count, size), (STEP_SAMPLES * samples.itemsize, samples.itemsize)
-        windows = as_strided(samples, shape, strides)
+        windows = np.ndarray(shape, np.float32, samples, strides=strides)
         # Pre-emphasis is linear, so it runs once over the signal instead of once per window.
         emphasized = np.empty_like(samples)
         emphasized[0] = 0
@@ -64,11 +63,10 @@ class FilterBank:
         offset = windows.sum(axis=1, keepdims=True) * (leak / size)
         padded = np.zeros((count, FFT_SAMPLES), np.float32)
         body = padded[:, :size]
-        np.subtract(as_strided(emphasized, shape, strides), offset, out=body)
+        np.subtract(np.ndarray(shape, np.float32, emphasized, strides=strides), offset, out=body)
         body[:, :1] = leak * windows[:, :1] - offset
         body *= self._taper
-        spectrum = rfft(padded)
-        power = np.square(spectrum.real) + np.square(spectrum.imag)
+        power = np.square(np.abs(rfft(padded)))
         banks: Floats = np.log(np.maximum(power @ self._filters, SILENT_POWER))
         return banks
 

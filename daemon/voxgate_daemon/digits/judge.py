@@ -14,6 +14,7 @@ from voxgate_models.calibration import Evidence
 from voxgate_models.digits.hmms import network_banks
 from voxgate_models.digits.spoken import Reading, Spoken
 from voxgate_models.digits.word_check import WordCheck
+from voxgate_models.digits.word_embedding import SHIFTS, as_if_saying
 from voxgate_models.embedding import LARGE, index_vector
 from voxgate_models.scorer import SidedTally
 from voxgate_models.voiceprint import Voiceprint
@@ -58,6 +59,8 @@ class VoiceComparison:
 
     def piece(self, name: str, voiceprints: Sequence[Voiceprint]) -> Evidence:
         """What the scorer of that name says."""
+        if name == LARGE:
+            return self._neural([self._saying_these_words(each) for each in voiceprints])
         own = _parts(voiceprints, name)
         if scorer := self._scorers.on_phones.get(name):
             batches = (own[at : at + _BATCH] for at in range(0, len(own), _BATCH))
@@ -65,10 +68,15 @@ class VoiceComparison:
         evidence = self._tallies[name].evidence(self._banks, own)
         if name == AcousticsScorer.name:
             return Evidence(evidence.scores, shared_conditions(evidence.conditions))
-        return self._neural(evidence, own) if name == LARGE else evidence
+        return evidence
 
-    def _neural(self, evidence: Evidence, parts: Sequence[Arrays]) -> Evidence:
+    def _saying_these_words(self, voiceprint: Voiceprint) -> Arrays:
+        part, shifts = voiceprint.parts[LARGE].arrays, voiceprint.parts.get(SHIFTS)
+        return as_if_saying(self.spoken.words, part, shifts.arrays["shifts"]) if shifts else part
+
+    def _neural(self, parts: Sequence[Arrays]) -> Evidence:
         """Two columns: digit corpora have too few voices to fit a weight to each condition."""
+        evidence = self._tallies[LARGE].evidence(self._banks, parts)
         scorers, vector = self._scorers, self.index_vector()
         assert vector is not None
         free_speech, mean = scorers.free_speech_calibration, scorers.mean_embedding

@@ -23,7 +23,7 @@ from voxgate_daemon.scoring.system import Stream
 from voxgate_models.acoustics import AcousticsScorer
 from voxgate_models.archive import fingerprint
 from voxgate_models.arrays import Arrays, Floats
-from voxgate_models.digits import word_check
+from voxgate_models.digits import word_check, word_embedding
 from voxgate_models.digits.acoustics import BANKS
 from voxgate_models.digits.hmms import BOTH_BANKS, PhoneHmms, network_banks
 from voxgate_models.digits.lexicon import DIGITS
@@ -76,7 +76,10 @@ class PromptedSystem:
         before = {name: part.arrays for name, part in earlier.parts.items()} if earlier else {}
         parts = self._phone_parts(spoken.phones, before)
         for name, scorer in self.scorers.on_speech.items():
-            parts[name] = scorer.enroll(network_banks(spoken.banks), before.get(name))
+            if scorer is self.scorers.embedding:
+                parts |= word_embedding.enroll(scorer, spoken, len(self.hmms.lexicon.forms), before)
+            else:
+                parts[name] = scorer.enroll(network_banks(spoken.banks), before.get(name))
         return self._labelled(parts)
 
     def decoy(self, rng: np.random.Generator) -> Voiceprint:
@@ -129,5 +132,6 @@ class PromptedSystem:
         return parts
 
     def _labelled(self, parts: dict[str, Arrays]) -> Voiceprint:
-        labelled = {name: Part(self.extractors[name], arrays) for name, arrays in parts.items()}
+        extractors = {word_embedding.SHIFTS: self.extractors.get(LARGE, ""), **self.extractors}
+        labelled = {name: Part(extractors[name], arrays) for name, arrays in parts.items()}
         return Voiceprint(labelled, self._pack.id)

@@ -1,12 +1,12 @@
 """How well each frame fits each HMM state: a small perceptron on the frames around it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from voxgate_models.arrays import FRAMES_PER_SECOND, Arrays, Floats, Ints
 from voxgate_models.frames import NATS_PER_DB, FilterBank, log_energy
+from voxgate_models.network.perceptron import Perceptron
 
 BANKS = FilterBank(bands=24, window_samples=410)  # the paper's 25.6 ms Hamming window
 CONTEXT = np.array([-24, -19, -15, -12, -9, -7, -5, -3, -2, -1, 0, 1, 2, 3, 5, 7, 10])
@@ -25,25 +25,24 @@ def running_peak(banks: Floats, earlier: float = -np.inf) -> Floats:
 
 def windows(banks: Floats, peaks: Floats, frames: Ints) -> Floats:
     """The perceptron's input at `frames`, [frames, context * bands]. It ignores gain."""
-    around = (frames[:, None] + CONTEXT).clip(0, len(banks) - 1)
-    relative: Floats = banks[around] - peaks[around[:, -1], None, None]
+    relative: Floats = banks.take(frames[:, None] + CONTEXT, axis=0, mode="clip")
+    relative -= peaks.take(frames + AHEAD, mode="clip")[:, None, None]
     np.maximum(relative, FLOOR, out=relative)
     return relative.reshape(len(frames), len(CONTEXT) * BANKS.bands)
 
 
-@dataclass(frozen=True, eq=False)
 class AcousticModel:
     """With no hidden layer, this is a Gaussian per state with one shared covariance."""
 
-    layers: Sequence[tuple[Floats, Floats]]  # weights and biases
-    log_priors: Floats  # [states]
+    def __init__(self, layers: Sequence[tuple[Floats, Floats]], log_priors: Floats) -> None:
+        self.layers = layers  # weights and biases
+        self.log_priors = log_priors  # [states]
+        weights, biases = layers[-1]
+        self._perceptron = Perceptron([*layers[:-1], (weights, biases - log_priors)])
 
     def __call__(self, inputs: Floats) -> Floats:
         """Log likelihoods [frames, states], each frame's best being 0."""
-        for weights, biases in self.layers[:-1]:
-            inputs = np.maximum(inputs @ weights + biases, 0)
-        weights, biases = self.layers[-1]
-        likelihoods: Floats = inputs @ weights + (biases - self.log_priors)
+        likelihoods = self._perceptron(inputs)
         likelihoods -= likelihoods.max(axis=1, keepdims=True)
         return likelihoods
 

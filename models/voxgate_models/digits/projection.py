@@ -1,6 +1,7 @@
 """Projection models (Olsen, section 3): a speaker is their direction from each cohort speaker."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -36,12 +37,24 @@ def phone_vectors(state_means: Floats) -> Floats:
     return unit(joined - joined.mean(axis=-1, keepdims=True))
 
 
-def projection_vectors(precisions: Floats, cohort_means: Floats, means: Floats) -> Floats:
-    """Equation 11, a = U⁻¹(μ_tar - μ_imp), as [components, speakers, 72].
+@dataclass(frozen=True, eq=False)
+class Components:
+    """The cohort speakers' statistics for one triphone.
 
-    `precisions` is [components, 72, 72], `cohort_means` [components, 72], `means` [speakers, 72].
+    Each one's U is the pooled covariance plus a scatter of low rank. So U⁻¹ is a shared matrix
+    less G Gᵀ (Woodbury), which takes a fraction of the memory and of the time.
     """
-    return (means - cohort_means[:, None]) @ precisions
+
+    means: Floats  # [components, 72]
+    shared: Floats  # [72, 72]
+    corrections: Floats  # each G, [components, 72, takes]
+
+    def projection_vectors(self, means: Floats) -> Floats:
+        """Equation 11, a = U⁻¹(μ_tar - μ_imp), as [components, speakers, 72]."""
+        differences = means - self.means[:, None]
+        own = differences @ self.corrections @ self.corrections.mT
+        vectors: Floats = np.tensordot(differences, self.shared, 1) - own
+        return vectors
 
 
 def angles(reference: Floats, test: Floats) -> Floats:
@@ -62,20 +75,24 @@ def enroll(phones: Sequence[Phone], triphones: int, earlier: Arrays | None = Non
     return {"means": (sums / counts.clip(min=1)[:, None]).astype(np.float32), "counts": counts}
 
 
-def _component_statistics(
-    takes: Sequence[Floats], count: int, unseen: Floats | float
-) -> tuple[Floats, Floats]:
-    """The inverse covariances and means of the first `count` speakers, from everyone's takes."""
+def _components(takes: Sequence[Floats], count: int, unseen: Floats | float) -> Components:
+    """Of the first `count` speakers, from everyone's takes."""
     everyone = np.vstack(takes)
     means = np.array([(own if len(own) else everyone).mean(axis=0) for own in takes])
     deviations = [own - mean for own, mean in zip(takes, means, strict=True)]
-    scatters = np.array([each.T @ each for each in deviations])
-    freedom = np.array([max(len(own) - 1, 1) for own in takes])
-    pooled = scatters.sum(axis=0) / freedom.sum()
+    freedom = [max(len(own) - 1, 1) for own in takes]
+    pooled = sum(each.T @ each for each in deviations) / sum(freedom)
     sphere = np.eye(DIMENSIONS) * (np.trace(pooled) / DIMENSIONS + 1e-8)
     pooled += IDENTITY_SHARE * (sphere - pooled) + np.trace(pooled) * unseen
-    covariances = POOLED_SHARE * pooled + (1 - POOLED_SHARE) * scatters / freedom[:, None, None]
-    return np.linalg.inv(covariances[:count]).astype(np.float32), means[:count]
+    shared = np.linalg.inv(POOLED_SHARE * pooled.astype(np.float64))
+    roots = np.zeros((count, max(map(len, takes[:count])), DIMENSIONS))
+    for root, own, degrees in zip(roots, deviations, freedom, strict=False):
+        root[: len(own)] = own * np.sqrt((1 - POOLED_SHARE) / degrees)
+    inner = np.linalg.cholesky(np.eye(roots.shape[1]) + roots @ shared @ roots.mT)
+    corrections = np.linalg.solve(inner, roots @ shared).mT
+    return Components(
+        *(each.astype("f4", order="C") for each in (means[:count], shared, corrections))
+    )
 
 
 class Projections:
@@ -91,7 +108,7 @@ class Projections:
             chosen = library.triphones == triphone
             own, owners = vectors[chosen], library.speakers[chosen]
             takes = [own[owners == speaker] for speaker in range(library.speaker_count)]
-            self._statistics.append(_component_statistics(takes, self.components, unseen))
+            self._statistics.append(_components(takes, self.components, unseen))
 
     def component_angles(self, phones: Sequence[Phone], models: Sequence[Arrays]) -> Floats:
         """Angles [models, components], averaged over the phones. Equation 14 is their mean.
@@ -104,7 +121,7 @@ class Projections:
         means = np.stack([*(model["means"][triphones] for model in models), tested], axis=1)
         vectors = np.array(
             [
-                projection_vectors(*self._statistics[triphone], own)
+                self._statistics[triphone].projection_vectors(own)
                 for triphone, own in zip(triphones, means, strict=True)
             ]
         )

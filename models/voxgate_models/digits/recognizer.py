@@ -15,7 +15,7 @@ from voxgate_models.digits.lexicon import (
     Pronunciation,
     triphones_of,
 )
-from voxgate_models.digits.spoken import Phone, Reading, Spoken
+from voxgate_models.digits.spoken import Phone, Reading, Spoken, Word
 from voxgate_models.frames import NATS_PER_DB, log_energy
 
 _CLOSING_FRAMES = 5
@@ -85,13 +85,15 @@ class Recognizer:
             return None
         path = self._search.path(self._end)
         likelihoods, places = np.concatenate(self._likelihoods), self._graph.places[path]
+        spans, banks = word_spans(self._graph, path), np.concatenate(self._blocks)
         phones = [
             phone
-            for way, span in word_spans(self._graph, path)
+            for way, span in spans
             for phone in self._phones(way, places[span], self._banks[span], likelihoods[span])
         ]
-        speech = np.concatenate(self._blocks)[np.flatnonzero(self._graph.chains[path] != NO_WORD)]
-        return Reading(self._prompt, Spoken(phones, speech), likelihoods, shortfall)
+        ways = [way for _, way in self._lexicon.forms]
+        words = [Word(ways.index(way), banks[span].copy()) for way, span in spans]
+        return Reading(self._prompt, Spoken(phones, words), likelihoods, shortfall)
 
     def _best_prompt_nodes(self, frames: int) -> Ints:
         scores = self._search.node_scores(frames)[:, self._prompt_nodes]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,16 +18,26 @@ class Phone:
 
 
 @dataclass(frozen=True, eq=False)
+class Word:
+    form: int  # an index into the lexicon's forms
+    banks: Floats  # every band of the front end
+
+
+@dataclass(frozen=True, eq=False)
 class Spoken:
     """All that the voice scorers see of some digits."""
 
     phones: Sequence[Phone]
-    banks: Floats  # every band of the front end, in the frames of the words
+    words: Sequence[Word]
 
     @classmethod
     def joined(cls, pieces: Sequence["Spoken"]) -> "Spoken":
         phones = [phone for piece in pieces for phone in piece.phones]
-        return cls(phones, np.vstack([piece.banks for piece in pieces]))
+        return cls(phones, [word for piece in pieces for word in piece.words])
+
+    @cached_property
+    def banks(self) -> Floats:
+        return np.concatenate([word.banks for word in self.words])
 
 
 @dataclass(frozen=True, eq=False)

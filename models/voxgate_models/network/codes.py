@@ -48,7 +48,7 @@ def _round_taps(exact: Floats) -> Floats:
 
 
 class Graph:
-    def __init__(self, signed_weights: bool) -> None:
+    def __init__(self, signed_weights: bool = True) -> None:
         self._signed_weights = signed_weights
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
@@ -116,7 +116,7 @@ class Graph:
 
     def serialize(self, inputs: list[onnx.ValueInfoProto], output: str) -> bytes:
         outputs = [helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, None)]
-        graph = helper.make_graph(self._nodes, "campplus", inputs, outputs, self._constants)
+        graph = helper.make_graph(self._nodes, "voxgate", inputs, outputs, self._constants)
         opsets = [helper.make_opsetid("", 13), helper.make_opsetid(CONTRIB, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=7)
         return bytes(model.SerializeToString())
