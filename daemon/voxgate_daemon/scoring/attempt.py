@@ -62,7 +62,7 @@ class Attempt:
         self._stream = stream
         self._match = match
         self._mismatch = mismatch
-        self._next_look_seconds = 0.0
+        self._latest: tuple[Match, float] | None = None  # and the speech that it was for
 
     @property
     def audio_seconds(self) -> float:
@@ -108,10 +108,11 @@ class Attempt:
         return scores
 
     def _weigh(self, look: Look) -> Running | None:
-        if not look.final and self.speech_seconds < self._next_look_seconds:
+        if self._latest is None or self._is_worth(look, *self._latest):
+            self._latest = self._match(look), self.speech_seconds
+        elif not look.final:
             return None
-        match = self._match(look)
-        self._next_look_seconds = match.policy.worth_a_look_at(match.score, self.speech_seconds)
+        match = self._latest[0]
         if decided := match.policy.decide(match.score, look, match.words_right):
             outcome, reason = decided
             self._conclude(
@@ -125,6 +126,13 @@ class Attempt:
             return None
         limits = match.policy.accept_at, match.policy.reject_at
         return Running(match.score, *limits, self.audio_seconds, self.speech_seconds)
+
+    def _is_worth(self, look: Look, latest: Match, speech_seconds: float) -> bool:
+        """Looks are costly. If the final one is not worth it, the latest score stands."""
+        if latest.score is None:
+            return True
+        growth = self.speech_seconds / speech_seconds
+        return latest.policy.is_worth_a_look(latest.score, growth, look.final)
 
     def _conclude(
         self,

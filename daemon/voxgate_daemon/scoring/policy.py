@@ -11,9 +11,10 @@ from voxgate_models.arrays import Floats
 from voxgate_models.calibration import Calibration, Evidence
 from voxgate_models.pack import Pack
 
-# About the fastest that a score moves as speech grows by a factor of e.
-_NATS_PER_E_FOLD = 3.5
-_LONGEST_WAIT = 2.8  # times the speech so far
+# As speech grows k times, a score seldom moves more than this times the root of ln k, in nats.
+_REACH = 3.5
+# The last look has no later one to make up for it, so it is skipped only when it is hopeless.
+_LAST_REACH = 7.0
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,14 @@ class Policy:
             return "reject", "mismatch"
         return "undecided", look.problem or "inconclusive"
 
-    def worth_a_look_at(self, score: float | None, speech_seconds: float) -> float:
-        """The speech before which a score is unlikely to reach a threshold. Looks are costly."""
-        if score is None:
-            return 0
-        gap = min(self.accept_at - score, score - self.reject_at)
-        return speech_seconds * math.exp(min(gap / _NATS_PER_E_FOLD, math.log(_LONGEST_WAIT)))
+    def is_worth_a_look(self, score: float, growth: float, final: bool) -> bool:
+        """Whether `score` may have reached a threshold, the speech having grown that many times."""
+        if self is UNCALIBRATED:
+            return True
+        spread = math.sqrt(math.log(growth))
+        if final:
+            return self.accept_at - score <= _LAST_REACH * spread
+        return min(self.accept_at - score, score - self.reject_at) <= _REACH * spread
 
 
 UNCALIBRATED = Policy(accept_at=math.inf, reject_at=-math.inf)

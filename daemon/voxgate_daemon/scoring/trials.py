@@ -37,7 +37,9 @@ class Trials(Attempt):
         self._voiceprints = voiceprints
         self._scores: Sequence[float | None] = [None] * len(voiceprints)
         self._decided: dict[int, tuple[str, float, str]] = {}
-        self._next_looks = dict.fromkeys(range(len(voiceprints)), 0.0)  # of the undecided claims
+        # Each undecided claim's latest match, and the speech that it was for.
+        unheard = Match(None, scoring.verification_policy), 0.0
+        self._open = dict.fromkeys(range(len(voiceprints)), unheard)
         self._spoiled = False
 
     def feed(self, samples: Floats) -> list[Running]:
@@ -50,7 +52,9 @@ class Trials(Attempt):
         if not self.verdict:
             reason = "bad_audio"
             if self._spoiled:
-                self._note([math.nan] * len(self._voiceprints), Look(final=True))
+                self._decided |= dict.fromkeys(
+                    self._open, ("undecided", self.audio_seconds, reason)
+                )
             else:
                 self._stream.listener.queue.flush()
                 self._weigh_looks()
@@ -77,12 +81,8 @@ class Trials(Attempt):
         return np.flatnonzero(listener.is_speech), scores[: len(parts)].T
 
     def _weigh(self, look: Look) -> None:
-        if self._claims_due(look):
+        if any(look.final or self._is_worth(look, *each) for each in self._open.values()):
             self._score(look)
-
-    def _claims_due(self, look: Look) -> list[int]:
-        heard = math.inf if look.final else self.speech_seconds
-        return [index for index, seconds in self._next_looks.items() if heard >= seconds]
 
     def _score(self, look: Look) -> Sequence[float | None]:
         """The scores at this look, noting each claim that they decide."""
@@ -102,8 +102,12 @@ class Trials(Attempt):
         words_right: Callable[[int], bool] = unprompted,
     ) -> None:
         policy = self._scoring.verification_policy
-        for index in self._claims_due(look):
-            self._next_looks[index] = policy.worth_a_look_at(scores[index], self.speech_seconds)
-            if decided := policy.decide(scores[index], look, words_right(index)):
+        for index, (match, seconds) in list(self._open.items()):
+            if self._is_worth(look, match, seconds):
+                match = Match(scores[index], policy, words_right=words_right(index))
+                self._open[index] = match, self.speech_seconds
+            elif not look.final:
+                continue
+            if decided := policy.decide(match.score, look, match.words_right):
                 self._decided[index] = decided[0], self.audio_seconds, decided[1]
-                del self._next_looks[index]
+                del self._open[index]
