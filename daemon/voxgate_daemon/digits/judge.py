@@ -72,7 +72,9 @@ class VoiceComparison:
 
     def _saying_these_words(self, voiceprint: Voiceprint) -> Arrays:
         part, shifts = voiceprint.parts[LARGE].arrays, voiceprint.parts.get(SHIFTS)
-        return as_if_saying(self.spoken.words, part, shifts.arrays["shifts"]) if shifts else part
+        if shifts is None or not self._scorers.embeds_by_words:
+            return part
+        return as_if_saying(self.spoken.words, part, shifts.arrays["shifts"])
 
     def _neural(self, parts: Sequence[Arrays]) -> Evidence:
         """Two columns: digit corpora have too few voices to fit a weight to each condition."""

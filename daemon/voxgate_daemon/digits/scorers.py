@@ -108,9 +108,9 @@ class Scorers:
         embedding = self.on_speech.get(LARGE)
         self.embedding = embedding if isinstance(embedding, EmbeddingScorer) else None
         extractor = network.extractor if network else ""
+        digits = pack.sections.get(mean_embedding_section(extractor), {})
         # What all the cohort's digits have in common to the network: the words and the language.
-        self.mean_embedding = pack.sections.get(mean_embedding_section(extractor), {}).get(
-            "mean", 0
-        )
+        self.mean_embedding = digits.get("mean", 0)
+        self.embeds_by_words = "by_words" in digits
         arrays = pack.sections.get(free_speech_section(extractor))
         self.free_speech_calibration = Calibration.from_arrays(arrays) if arrays else None

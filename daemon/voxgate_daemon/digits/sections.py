@@ -24,6 +24,7 @@ WORD_LIMITS = "digits/word-limits"
 
 
 def mean_embedding_section(extractor: str) -> str:
+    """With `by_words` in it, the pack was calibrated on `word_embedding`'s enrollments."""
     return f"digits/mean-embedding/{extractor}"
 
 
@@ -90,5 +91,8 @@ def cohort_sections(
     }
     if extractor:
         mean = np.mean([each.embedding for each in speakers if each.embedding is not None], axis=0)
-        sections[mean_embedding_section(extractor)] = {"mean": mean}
+        sections[mean_embedding_section(extractor)] = {
+            "mean": mean,
+            "by_words": np.ones(1, np.uint8),
+        }
     return sections

@@ -76,7 +76,7 @@ class PromptedSystem:
         before = {name: part.arrays for name, part in earlier.parts.items()} if earlier else {}
         parts = self._phone_parts(spoken.phones, before)
         for name, scorer in self.scorers.on_speech.items():
-            if scorer is self.scorers.embedding:
+            if scorer is self.scorers.embedding and self.scorers.embeds_by_words:
                 parts |= word_embedding.enroll(scorer, spoken, len(self.hmms.lexicon.forms), before)
             else:
                 parts[name] = scorer.enroll(network_banks(spoken.banks), before.get(name))

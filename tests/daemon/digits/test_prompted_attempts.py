@@ -7,8 +7,11 @@ import pytest
 import soxr
 
 from voxgate.errors import VoxgateError
+from voxgate_daemon.digits.sections import mean_embedding_section
 from voxgate_daemon.scoring import Verifier, load_preset
+from voxgate_models.digits.word_embedding import SHIFTS
 from voxgate_models.network import Network
+from voxgate_models.pack import Pack
 from voxgate_models.voiceprint import Voiceprint
 from voxgate_tools.audio import read_audio
 from voxgate_tools.evaluation.kaldi import Corpus
@@ -220,6 +223,15 @@ def test_only_the_same_speaker_can_add_to_a_voiceprint(neural, say, enroll):
     assert verify(neural, add("am55"), "40712", say("am55", "40712")).outcome == "accept"
     with pytest.raises(VoxgateError, match="already enrolled"):
         add("am04")
+
+
+def test_a_pack_that_was_calibrated_on_whole_enrollments_still_gets_them(neural, enroll):
+    name = mean_embedding_section(neural.network.extractor)
+    earlier = Pack({name: {"mean": neural.pack.sections[name]["mean"]}})
+    verifier = Verifier(neural.preset, neural.pack.updated(earlier), neural.network)
+
+    assert verifier.calibrated
+    assert enroll(neural, "am55").parts.keys() - enroll(verifier, "am55").parts.keys() == {SHIFTS}
 
 
 def test_a_voiceprint_made_without_the_model_works_when_it_arrives(lite, neural, say, enroll):

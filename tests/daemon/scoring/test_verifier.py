@@ -6,9 +6,12 @@ from verifiers import Gallery, decide, enroll
 from voxgate import VoxgateError
 from voxgate_daemon.scoring import Verifier, load_preset
 from voxgate_daemon.scoring.preset import preset_names
+from voxgate_models.digits.lexicon import DIGITS
 from voxgate_models.pack import Pack
 from voxgate_models.voiceprint import Voiceprint
 from voxgate_tools.demo.voices import ADA, BEN, CLEO
+
+RELEASED = Path(__file__).parent / "released"
 
 
 def code_of(action, *arguments):
@@ -62,10 +65,22 @@ def test_a_voiceprint_outlives_a_new_background_model_through_the_kept_pack(lite
 
 def test_voiceprints_stored_by_the_first_release_still_verify(with_ada):
     verifier, _ = with_ada
-    stored = Path(__file__).parent / "released" / f"ada-{verifier.preset_name}.voiceprint"
+    stored = RELEASED / f"ada-{verifier.preset_name}.voiceprint"
     ada = Voiceprint.from_bytes(stored.read_bytes())
     outcomes = [decide(verifier.verification(ada, 16000), v.test()).outcome for v in (ADA, BEN)]
     assert outcomes == ["accept", "reject"]
+
+
+def test_a_digit_voiceprint_stored_by_the_first_release_still_verifies_and_grows(network):
+    verifier = Verifier(load_preset("digits"), network=network)
+    ada = Voiceprint.from_bytes((RELEASED / "ada-digits.voiceprint").read_bytes())
+    more = verifier.enrollment(ada)
+    more.begin_clip(16000, DIGITS)
+    more.feed(ADA.say(DIGITS, take=0))
+    for voiceprint in (ada, more.finish()):
+        attempts = ((verifier.verification(voiceprint, 16000, DIGITS[:5]), v) for v in (ADA, BEN))
+        outcomes = [decide(attempt, voice.say(DIGITS[:5])).outcome for attempt, voice in attempts]
+        assert outcomes == ["accept", "reject"]
 
 
 def test_a_preset_that_needs_a_missing_part_refuses(lite):
