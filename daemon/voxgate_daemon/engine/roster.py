@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from voxgate import messages
 from voxgate.errors import VoxgateError
@@ -92,6 +93,8 @@ class Roster:
 
     def _put(self, export: Export, event: messages.Event) -> Speaker:
         verifier, voiceprint = self.context.verifier, Voiceprint.from_bytes(export.voiceprint)
+        if not export.pack and verifier.can_stand_in_for_pack(voiceprint):
+            voiceprint = replace(voiceprint, pack_id=verifier.pack.id)
         record = export.record._replace(pack_id=voiceprint.pack_id)
 
         def pack() -> bytes:
@@ -105,7 +108,7 @@ class Roster:
         vector = pack_vector(verifier.index_vector(voiceprint))
         self._store.lockouts.clear(record.name)
         self._journal_holds_voiceprints |= self._speakers.find(record.name) is not None
-        self._speakers.put(record, export.voiceprint, vector, event)
+        self._speakers.put(record, voiceprint.to_bytes(), vector, event)
         return self._describe(record)
 
     def _export(self, caller: Caller, name: str, with_pack: bool) -> bytes:

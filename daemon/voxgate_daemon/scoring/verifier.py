@@ -122,6 +122,11 @@ class Verifier:
             return "reenroll_needed"
         return "ok" if scoring is self.scoring else "worth_reenrolling"
 
+    def can_stand_in_for_pack(self, voiceprint: Voiceprint) -> bool:
+        """Whether the current pack has the extractors of the one that made the voiceprint."""
+        neural = LARGE in voiceprint.parts and self.network is not None
+        return _fits(self._scoring_on(self.pack, neural), voiceprint)
+
     def index_vector(self, voiceprint: Voiceprint) -> Floats | None:
         scoring = self._usable_scoring(voiceprint)
         return scoring.system.index_vector(voiceprint) if scoring else None

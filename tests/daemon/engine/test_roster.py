@@ -128,19 +128,33 @@ def test_a_damaged_export_is_refused(rig, damage):
         rig.owner.import_speaker(damage(exported("ben")))
 
 
+def upgrade(rig, changes):
+    rig.verifier = Verifier(verifier().preset, verifier().pack.updated(changes))
+    rig.crash()
+
+
 def test_the_store_keeps_a_pack_for_as_long_as_a_voiceprint_names_it(rig):
     old = verifier().pack
-    without_pack = rig.owner.export_speaker("ada", with_pack=False)
-    rig.verifier = Verifier(verifier().preset, old.updated(Pack(labels={"note": "newer"})))
-    rig.crash()
+    upgrade(rig, Pack(labels={"note": "newer"}))
     assert rig.store.speakers.pack(old.id) == old.to_bytes()
     assert verify(rig.owner, "ada", speech("ada")).accepted
     rig.owner.delete("ada")
     assert not rig.store.database.run(packs.select())
-    with refused("pack_needed"):
-        rig.owner.import_speaker(without_pack)
     rig.owner.import_speaker(exported("ada"))
     assert rig.store.speakers.pack(old.id)
+
+
+def test_an_export_without_its_pack_outlives_every_upgrade_that_keeps_its_extractors(rig):
+    without_pack = rig.owner.export_speaker("ada", with_pack=False)
+    rig.owner.delete("ada")
+    upgrade(rig, Pack(labels={"note": "newer"}))
+    rig.owner.import_speaker(without_pack)
+    assert verify(rig.owner, "ada", speech("ada")).accepted
+
+    background = verifier().pack.sections["background/fine"]
+    upgrade(rig, Pack({"background/fine": {**background, "means": background["means"] + 1}}))
+    with refused("pack_needed"):
+        rig.owner.import_speaker(without_pack, name="ada again")
 
 
 def test_a_preset_that_needs_a_missing_part_says_so_to_the_owner_only(rig):
