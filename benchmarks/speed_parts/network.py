@@ -8,8 +8,7 @@ import numpy as np
 from sherpa import Sherpa
 from speed_parts.rig import Rig, median_ms
 from voxgate_models.acoustics import levelled
-from voxgate_models.arrays import STEP_SAMPLES
-from voxgate_models.backend import unit
+from voxgate_models.arrays import STEP_SAMPLES, unit
 from voxgate_models.frames import KALDI_BANKS
 from voxgate_models.network import Network
 from voxgate_tools.evaluation.exhibits import Table

@@ -14,3 +14,9 @@ Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 RATE_HZ = 16_000
 STEP_SAMPLES = 160
 FRAMES_PER_SECOND = RATE_HZ // STEP_SAMPLES
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scaled to length one along the last axis."""
+    scaled: Floats = vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-24)[..., None]
+    return scaled

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from voxgate_models import acoustics
-from voxgate_models.arrays import Arrays, Floats, Ints, Mask
+from voxgate_models.arrays import Arrays, Floats, Ints, Mask, unit
 from voxgate_models.calibration import Evidence, with_ones
 from voxgate_models.novelty import Novelty, fit_novelty
 
@@ -14,11 +14,6 @@ SCORES, CONDITIONS = 2, 25  # the columns of `compare`
 _SITE_DIRECTIONS = 12
 # A direction with this share of the usual variance between voices is taken to be half noise.
 _HALF_NOISE_VARIANCE = 0.5
-
-
-def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-24)[..., None]
-    return scaled
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from typing import Protocol
 import numpy as np
 
 from voxgate_models import acoustics
-from voxgate_models.arrays import Arrays, Floats
-from voxgate_models.backend import Backend, Side, compare, unit
+from voxgate_models.arrays import Arrays, Floats, unit
+from voxgate_models.backend import Backend, Side, compare
 from voxgate_models.scorer import SidedTally
 
 # The scorers' names: on the network that users download, and on the one that ships.

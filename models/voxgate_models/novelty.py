@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxgate_models.arrays import Floats, Ints
+from voxgate_models.arrays import Floats, Ints, unit
 
 _RIDGE = 0.01
 
@@ -37,7 +37,8 @@ def _standardizing(rows: Floats, weights: Floats) -> Floats:
 
 def fit_novelty(embeddings: Floats, profiles: Floats, corpora: Ints, weights: Floats) -> Novelty:
     centers = np.array([embeddings[corpora == each].mean(axis=0) for each in np.unique(corpora)])
-    centers /= np.linalg.norm(centers, axis=1, keepdims=True)
     return Novelty(
-        _standardizing(embeddings, weights), _standardizing(profiles, weights), centers.astype("f4")
+        _standardizing(embeddings, weights),
+        _standardizing(profiles, weights),
+        unit(centers).astype("f4"),
     )

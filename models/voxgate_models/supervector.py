@@ -10,8 +10,8 @@ import numpy as np
 
 from voxgate_models import gmm
 from voxgate_models.archive import fingerprint
-from voxgate_models.arrays import Arrays, Floats, Ints
-from voxgate_models.backend import group_means, unit
+from voxgate_models.arrays import Arrays, Floats, Ints, unit
+from voxgate_models.backend import group_means
 from voxgate_models.calibration import Evidence
 from voxgate_models.scorer import SidedTally
 from voxgate_models.views import VIEWS

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from voxgate_models.backend import CONDITIONS, SCORES, Backend, compare, fit_backend, unit
+from voxgate_models.arrays import unit
+from voxgate_models.backend import CONDITIONS, SCORES, Backend, compare, fit_backend
 
 SIZE = 32
 SITE_AXES = np.random.default_rng(0).normal(size=(4, SIZE))

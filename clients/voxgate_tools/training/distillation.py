@@ -8,8 +8,7 @@ import torch
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from voxgate_models.arrays import Arrays, Floats
-from voxgate_models.backend import unit
+from voxgate_models.arrays import Arrays, Floats, unit
 from voxgate_models.small_network import LAYERS, LEAST_VARIANCE, Layer
 from voxgate_tools.training.lessons import LEAST_FRAMES, Lesson
 

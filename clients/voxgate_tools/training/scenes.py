@@ -1,6 +1,6 @@
 """Development protocols: groups of voices that enroll and speak at simulated sites."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
@@ -40,11 +40,10 @@ class Scene:
     hard: bool = False  # picked from many sites for making strangers sound most alike
 
     def among(self, voices: Container[Voice]) -> "Scene":
-        return self.keeping(lambda each: each.voice in voices)
-
-    def keeping(self, wanted: Callable[[Heard], bool]) -> "Scene":
         clips = self.tests, self.enrolled_here, self.enrolled_elsewhere
-        tests, here, elsewhere = ([each for each in heard if wanted(each)] for heard in clips)
+        tests, here, elsewhere = (
+            [each for each in heard if each.voice in voices] for heard in clips
+        )
         return replace(self, tests=tests, enrolled_here=here, enrolled_elsewhere=elsewhere)
 
 

@@ -8,8 +8,7 @@ import numpy as np
 from voxgate_daemon.digits.scorers import Scorers
 from voxgate_daemon.digits.stream import PromptedStream
 from voxgate_models.acoustics import AcousticsScorer
-from voxgate_models.arrays import Arrays, Floats
-from voxgate_models.backend import unit
+from voxgate_models.arrays import Arrays, Floats, unit
 from voxgate_models.calibration import Evidence
 from voxgate_models.digits.hmms import network_banks
 from voxgate_models.digits.spoken import Reading, Spoken

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxgate.errors import VoxgateError
-from voxgate_models.arrays import Arrays, Floats
-from voxgate_models.backend import unit
+from voxgate_models.arrays import Arrays, Floats, unit
 from voxgate_models.digits import triphone_gmm, word_check
 from voxgate_models.digits.lexicon import Lexicon, triphones_of
 from voxgate_models.digits.library import Library

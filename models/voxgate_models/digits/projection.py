@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxgate_models.arrays import Arrays, Floats
-from voxgate_models.backend import unit
+from voxgate_models.arrays import Arrays, Floats, unit
 from voxgate_models.digits.acoustics import BANKS
 from voxgate_models.digits.lexicon import STATES_PER_PHONE
 from voxgate_models.digits.library import Library

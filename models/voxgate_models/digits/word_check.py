@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from voxgate_models.arrays import FRAMES_PER_SECOND, Arrays, Floats
-from voxgate_models.backend import unit
+from voxgate_models.arrays import FRAMES_PER_SECOND, Arrays, Floats, unit
 from voxgate_models.digits.alignment import NO_WORD, Graph, Viterbi, build_graph, transcript_arcs
 from voxgate_models.digits.lexicon import SILENCE, STATES_PER_PHONE, Lexicon, triphones_of
 from voxgate_models.digits.spoken import Phone, Reading

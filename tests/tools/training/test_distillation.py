@@ -10,7 +10,7 @@ from needs import need
 from voxgate_daemon.model_files import load_network
 from voxgate_daemon.scoring import load_preset
 from voxgate_daemon.scoring.front_end import FrontEnd
-from voxgate_models.backend import unit
+from voxgate_models.arrays import unit
 from voxgate_models.pack import shipped_pack
 from voxgate_models.small_network import SmallNetwork
 from voxgate_tools.demo.voices import ADA, BEN, CLEO
