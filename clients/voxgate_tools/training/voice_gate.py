@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 import soxr
@@ -15,12 +14,11 @@ from voxgate_models.channel import rms
 from voxgate_models.frames import KALDI_BANKS, NATS_PER_DB, log_energy
 from voxgate_models.gate import VoiceFeatures
 from voxgate_tools.training.material import Material
-from voxgate_tools.training.sites import Site, colored_noise, pick, random_curve
+from voxgate_tools.training.sites import colored_noise, pick, random_curve
 
 _SCENE_SAMPLES = 4 * RATE_HZ
 _KEPT_SHARE = 0.15  # neighbouring frames teach the same thing
 _ROUNDS = 3
-_DIN_SHARE = 0.3
 
 
 def _spoken(clean: Floats) -> Mask:
@@ -84,13 +82,6 @@ def _speech(material: Material, rng: np.random.Generator) -> tuple[Floats, Mask]
     return np.pad(clean, (lead_frames * 160, 40 * 160)), labels
 
 
-def _site(material: Material, rng: np.random.Generator) -> Site:
-    """Often one where speech barely stands out, since that is where frames of it get lost."""
-    if rng.random() > _DIN_SHARE:
-        return material.site(rng)
-    return replace(material.site(rng, "noisy room"), snr_db=rng.uniform(0, 10))
-
-
 def _scenes(
     material: Material, rng: np.random.Generator, count: int
 ) -> Iterator[tuple[Floats, Mask]]:
@@ -100,7 +91,7 @@ def _scenes(
         else:
             samples = _other_sound(material, rng)
             labels = np.zeros(KALDI_BANKS.frame_count(len(samples)), bool)
-        samples = _site(material, rng).record(samples, rng)
+        samples = material.site(rng).record(samples, rng)
         if rng.random() < 0.1:
             ceiling = np.abs(samples).max() * rng.uniform(0.1, 0.6)
             samples = samples.clip(-ceiling, ceiling)
