@@ -11,6 +11,7 @@ from voxgate_daemon.model_files import load_network
 from voxgate_daemon.scoring import load_preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem, Tallies
 from voxgate_daemon.scoring.front_end import FrontEnd
+from voxgate_models.arrays import RATE_HZ, Floats
 from voxgate_models.embedding import LARGE, index_vector
 from voxgate_models.pack import shipped_pack
 from voxgate_tools.evaluation.exhibits import Table, number
@@ -20,7 +21,16 @@ from voxgate_tools.evaluation.protocol import read_protocol
 STEPS = ("Cosine", "Whitened", "Site removed", "With conditions", "With supervectors (`default`)")
 
 
-def error_rates(name: str, every: int, default: FreeSpeechSystem, alone: FreeSpeechSystem):
+def heard(system: FreeSpeechSystem, samples: Floats) -> Floats:
+    """A test's speech, as an attempt that ran to its end would have it."""
+    stream = system.stream(RATE_HZ)
+    stream.listener.queue.push(samples)
+    list(stream.looks())
+    stream.finish()
+    return stream.listener.speech
+
+
+def error_rates(name: str, default: FreeSpeechSystem, alone: FreeSpeechSystem):
     protocol = read_protocol(SHARED / "protocols" / name)
     speech = FrontEnd(load_preset("default"), shipped_pack("speech")).speech
     enrolled = [
@@ -30,9 +40,8 @@ def error_rates(name: str, every: int, default: FreeSpeechSystem, alone: FreeSpe
     voiceprints = [default.voiceprint(banks) for banks in enrolled]
     directions = np.stack([default.index_vector(each) for each in voiceprints])
     rows, is_target = [], []
-    for test in protocol.tests[::every]:
-        if len(banks := speech(protocol.audio(test.speech))) < 50:
-            continue
+    for test in protocol.tests:
+        banks = heard(default, protocol.audio(test.speech))
         tallies = Tallies(default.scorers)
         fused = default.calibration.fusion(tallies.evidence(banks, voiceprints))
         tally = tallies.by_name[LARGE]
@@ -47,13 +56,12 @@ def error_rates(name: str, every: int, default: FreeSpeechSystem, alone: FreeSpe
 
 
 @click.command(help=__doc__.splitlines()[0])
-@click.option("--every", default=3, show_default=True, help="Take every Nth test.")
-def main(every: int) -> None:
+def main() -> None:
     network, pack = load_network(SHARED / "models" / "campplus.onnx"), shipped_pack("speech")
     presets = load_preset("default"), load_preset("default", {"scorers": [LARGE]})
     systems = [FreeSpeechSystem(preset, pack, network) for preset in presets]
     rows = [
-        [f"`{name}`", *(number(100 * rate) for rate in error_rates(name, every, *systems))]
+        [f"`{name}`", *(number(100 * rate) for rate in error_rates(name, *systems))]
         for name in PROTOCOLS
     ]
     click.echo(Table("Ablation", "", ["Protocol", *STEPS], rows).markdown())

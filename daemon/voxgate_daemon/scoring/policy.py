@@ -11,10 +11,11 @@ from voxgate_models.arrays import Floats
 from voxgate_models.calibration import Calibration, Evidence
 from voxgate_models.pack import Pack
 
-# As speech grows k times, a score seldom moves more than this times the root of ln k, in nats.
-_REACH = 3.5
-# The last look has no later one to make up for it, so it is skipped only when it is hopeless.
-_LAST_REACH = 7.0
+# About the fastest that a score moves as speech grows by a factor of e.
+_NATS_PER_E_FOLD = 3.5
+_LONGEST_WAIT = 2.8  # times the speech so far
+# No later look makes up for the final one, so it is skipped only past what chance can add.
+_MOST_NATS_BY_CHANCE = 7.0  # for one such factor; it grows as the root of their number
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,11 @@ class Policy:
         """Whether `score` may have reached a threshold, the speech having grown that many times."""
         if self is UNCALIBRATED:
             return True
-        spread = math.sqrt(math.log(growth))
+        e_folds = math.log(growth)
         if final:
-            return self.accept_at - score <= _LAST_REACH * spread
-        return min(self.accept_at - score, score - self.reject_at) <= _REACH * spread
+            return self.accept_at - score <= _MOST_NATS_BY_CHANCE * math.sqrt(e_folds)
+        gap = min(self.accept_at - score, score - self.reject_at)
+        return gap <= _NATS_PER_E_FOLD * e_folds or growth >= _LONGEST_WAIT
 
 
 UNCALIBRATED = Policy(accept_at=math.inf, reject_at=-math.inf)
