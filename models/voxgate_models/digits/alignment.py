@@ -117,7 +117,7 @@ class Viterbi:
 
     def path(self, junction: int) -> Ints:
         """The node at each frame, on the best path that now stands at `junction`."""
-        graph, sources = self._graph, self._graph.sources.tolist()
+        graph, sources, tolls = self._graph, self._graph.sources.tolist(), self._tolls.tolist()
         node, path = self._nodes + junction, []
         for frame in range(len(self._rows) - 1, 0, -1):
             if node >= self._nodes:
@@ -125,8 +125,8 @@ class Viterbi:
                 arrivals = graph.arrivals[first:stop]
                 node = int(arrivals[self._rows[frame][arrivals].argmax()])
             path.append(node)
-            before = self._rows[frame - 1]
-            if before[sources[node]] - self._tolls[node] > before[node]:
+            before = self._rows[frame - 1].item
+            if before(sources[node]) - tolls[node] > before(node):
                 node = sources[node]
         return np.array(path[::-1], int)
 
