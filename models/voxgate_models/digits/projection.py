@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -48,11 +49,14 @@ class Components:
     shared: Floats  # [72, 72]
     corrections: Floats  # each G, [components, 72, takes]
 
+    @cached_property
+    def _shared_means(self) -> Floats:
+        return (self.means @ self.shared)[:, None]
+
     def projection_vectors(self, means: Floats) -> Floats:
         """Equation 11, a = U⁻¹(μ_tar - μ_imp), as [components, speakers, 72]."""
-        differences = means - self.means[:, None]
-        own = differences @ self.corrections @ self.corrections.mT
-        vectors: Floats = np.tensordot(differences, self.shared, 1) - own
+        own = (means - self.means[:, None]) @ self.corrections @ self.corrections.mT
+        vectors: Floats = means @ self.shared - self._shared_means - own
         return vectors
 
 

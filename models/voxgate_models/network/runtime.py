@@ -31,8 +31,9 @@ def open_session(model: bytes, *, optimize: bool = True) -> onnxruntime.Inferenc
 
 
 def _run(session: onnxruntime.InferenceSession, inputs: Arrays, frames: int) -> Floats:
-    options = onnxruntime.RunOptions()
+    options = None
     if frames > _LONG_FRAMES:
+        options = onnxruntime.RunOptions()
         options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
     embedding: Floats = session.run(None, inputs, options)[0].ravel()
     return embedding
