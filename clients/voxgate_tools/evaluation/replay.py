@@ -74,10 +74,10 @@ class Replay:
         raw = np.full(len(trials.test), np.nan)
         outcome, seconds = np.zeros(len(raw), np.int8), np.zeros(len(raw))
         unscored, engine_seconds = {}, 0.0
-        order = sorted(rows_by_test, key=lambda number: _file(protocol.tests[number].speech))
-        for number, streamed in self.run(
-            f"Scoring with {system.verifier.preset_name}", order, batch
-        ):
+        files = {number: _file(protocol.tests[number].speech) for number in rows_by_test}
+        order = sorted(files, key=files.__getitem__)
+        title = f"Scoring with {system.verifier.preset_name}"
+        for number, streamed in self.run(title, order, batch, files.get):
             test, rows = protocol.tests[number], rows_by_test[number]
             engine_seconds += streamed.engine_seconds / len(order)
             if streamed.problem:
@@ -109,11 +109,15 @@ class Replay:
         return {each.code for each in self.voiceprints if isinstance(each, Problem)}
 
     def run(
-        self, title: str, items: Sequence[Item], batch: Callable[[Sequence[Item]], Batch[T]]
+        self,
+        title: str,
+        items: Sequence[Item],
+        batch: Callable[[Sequence[Item]], Batch[T]],
+        file_of: Callable[[Item], object] = id,
     ) -> Iterator[tuple[Item, T]]:
         """One stage of the work: each item with its result."""
         with self.progress(title) as report:
-            yield from zip(items, self.workers.map(items, batch, report), strict=True)
+            yield from zip(items, self.workers.map(items, batch, report, file_of), strict=True)
 
     def _cohort_pack(self, system: System) -> Pack:
         if system.preset.prompted:

@@ -28,7 +28,7 @@ Batch = Callable[[Callable[[], None]], list[T]]
 
 # Every batch pays for a new engine, so batches are large; but a lost one has to be done again.
 _MOST_ITEMS = 2000
-_FEWEST_ITEMS = 8
+_FEWEST_ITEMS = 2
 _QUEUED_PER_WORKER = 3
 _CONNECT_SECONDS = 10
 _FIRST_WORKER_SECONDS = 60
@@ -44,8 +44,12 @@ class Workers:
         items: Sequence[Item],
         batch: Callable[[Sequence[Item]], Batch[T]],
         report: Callable[[float, float], None],
+        file_of: Callable[[Item], object] = id,
     ) -> Iterator[T]:
-        """Each item's result, in order. `batch` packs a run of neighbouring items for a worker."""
+        """Each item's result, in order. `batch` packs a run of neighbouring items for a worker.
+
+        Items from one file stay together where they can, since each batch decodes for itself.
+        """
         done = 0
 
         def advance(count: int = 1) -> None:
@@ -54,7 +58,7 @@ class Workers:
             report(done, len(items))
 
         advance(0)
-        batches = (batch(items[part]) for part in self._split(len(items)))
+        batches = (batch(items[part]) for part in self._split([file_of(each) for each in items]))
         if self.executor is None:
             for each in batches:
                 yield from each(advance)
@@ -70,14 +74,16 @@ class Workers:
             advance(len(results))
             yield from results
 
-    def _split(self, items: int) -> Iterator[slice]:
+    def _split(self, files: Sequence[object]) -> Iterator[slice]:
         """Batches that shrink toward the end, so that all workers finish together."""
-        start = 0
+        start, items = 0, len(files)
         while start < items:
             share = math.ceil((items - start) / (2 * self.count)) if self.executor else items
             size = min(max(share, _FEWEST_ITEMS, items // (16 * self.count)), _MOST_ITEMS)
-            yield slice(start, start + size)
-            start += size
+            stops = range(start + size, min(start + 2 * size, items))
+            stop = next((at for at in stops if files[at] != files[at - 1]), start + size)
+            yield slice(start, stop)
+            start = stop
 
 
 @contextmanager
