@@ -47,6 +47,11 @@ class FilterBank:
     def frame_count(self, sample_count: int) -> int:
         return max(0, (sample_count - self.window_samples) // STEP_SAMPLES + 1)
 
+    def within(self, samples: Floats, frames: slice) -> Floats:
+        """The banks of only those frames."""
+        end = (frames.stop - 1) * STEP_SAMPLES + self.window_samples
+        return self(samples[frames.start * STEP_SAMPLES : end])
+
     def __call__(self, samples: Floats) -> Floats:
         """Log energies [frames, bands] of every whole window in 16 kHz `samples`."""
         samples = np.ascontiguousarray(samples, np.float32)

@@ -56,23 +56,24 @@ class Listener:
     def has_clear_voice(self) -> bool:
         return self.speech_frames > 0 and self.sure_share >= _CLEAR_SURE_SHARE
 
-    def advance(self, frames: int) -> tuple[Floats, Mask]:
-        """Hear that many waiting frames. Returns the banks just judged, and the verdicts."""
+    def advance(self, frames: int) -> Floats:
+        """Hear that many waiting frames. Returns the samples under their windows."""
         samples = self.queue.take(frames)
         self._samples += len(samples)
         self._clipped_samples += int(np.count_nonzero(np.abs(samples) > _FULL_SCALE))
         self.audio_frames += frames
         banks = self._filter_bank(samples)
         self._unjudged = np.concatenate([self._unjudged, banks])
-        return self._judge(banks)
+        self._judge(banks)
+        return samples
 
-    def drain(self) -> tuple[Floats, Mask]:
+    def drain(self) -> None:
         """The audio has ended and the queue is empty: judge the frames that the gate held back."""
-        return self._judge(self._unjudged[-1:].repeat(self._gate.delay_frames, axis=0))
+        self._judge(self._unjudged[-1:].repeat(self._gate.delay_frames, axis=0))
 
-    def _judge(self, newest: Floats) -> tuple[Floats, Mask]:
+    def _judge(self, newest: Floats) -> None:
         if not len(newest):
-            return newest, np.empty(0, bool)
+            return
         # The gate's first verdicts are about the time before the stream began.
         is_speech = self._gate.push(newest)[max(0, -self._judged_frames) :]
         self._judged_frames += len(newest)
@@ -86,7 +87,6 @@ class Listener:
             self._speech.append(banks[spoken])
             self.speech_frames += len(spoken)
             self.pause_frames = len(is_speech) - 1 - int(spoken[-1])
-        return banks, is_speech
 
     def problem(self) -> str | None:
         """What a person could mend about the audio: `no_speech`, `clipped` or `too_noisy`."""

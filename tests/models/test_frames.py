@@ -64,3 +64,10 @@ def test_blocks_overlap_so_that_no_frame_is_lost():
     queue.push(ADA.test())
     blocks = [KALDI_BANKS(queue.take(frames)) for frames in (1, 7, 100, queue.frames - 108)]
     np.testing.assert_allclose(np.concatenate(blocks), KALDI_BANKS(ADA.test()), atol=1e-3)
+
+
+@given(st.integers(0, 90), st.integers(1, 8))
+def test_some_frames_alone_have_the_banks_that_they_have_among_all(first, count):
+    samples, frames = np.random.default_rng(0).normal(size=16_000), slice(first, first + count)
+    among_all = KALDI_BANKS(samples)[frames]
+    assert KALDI_BANKS.within(samples, frames) == pytest.approx(among_all, abs=1e-3)

@@ -60,8 +60,7 @@ class Development:
             speaker = number % len(cast)
             prompt = tuple(random.choice(DIGITS, random.integers(4, 7)).tolist())
             samples = sites[0].record(_say(cast[speaker].second, prompt, random), random)
-            banks = system.filter_bank(samples)
-            if not (reading := system.hmms.read(banks, prompt)):
+            if not (reading := system.hmms.read(samples, prompt)):
                 continue
             comparison = VoiceComparison(system.scorers, reading.spoken)
             evidence = {name: comparison.piece(name, enrolled) for name in system.scorers.names}
@@ -69,7 +68,7 @@ class Development:
             self.tests.append(_Test(evidence, is_target, groups))
             # In heavy noise the words are often past telling, whatever the limit.
             wrong = "nois" not in sites[0].kind and system.hmms.read(
-                banks, _one_wrong(prompt, random)
+                samples, _one_wrong(prompt, random)
             )
             if wrong:
                 words = enrolled[speaker + len(cast) * random.integers(2)].parts[WORDS].arrays
@@ -128,6 +127,6 @@ def _enroll(system: PromptedSystem, voice: DigitVoice, site: Site, random: Rando
         prompt = tuple(random.permutation(DIGITS).tolist())
         usual = (voice.first[digit][0] for digit in prompt)
         samples = site.record(_joined((own[take % len(own)] for own in usual), random), random)
-        if reading := system.hmms.read(system.filter_bank(samples), prompt):
+        if reading := system.hmms.read(samples, prompt):
             pieces.append(reading.spoken)
     return system.voiceprint(Spoken.joined(pieces))

@@ -32,7 +32,7 @@ _BESIDE = "The paper's figure, on Gandalf, is in brackets; its handsets are favo
 def _phones(hmms: PhoneHmms, protocol: Protocol, speech: Speech) -> Sequence[Phone]:
     words = speech.words
     readable = words and set(words) <= set(DIGITS)
-    reading = hmms.read(BANKS(protocol.audio(speech)), words) if readable else None
+    reading = hmms.read(protocol.audio(speech), words) if readable else None
     return reading.spoken.phones if reading else []
 
 

@@ -17,7 +17,7 @@ from voxgate_daemon.scoring.scorers import section
 from voxgate_models.arrays import Arrays
 from voxgate_models.calibration_fit import fit_calibration
 from voxgate_models.digits.distortion import Random
-from voxgate_models.digits.hmms import BOTH_BANKS, PhoneHmms, network_banks
+from voxgate_models.digits.hmms import PhoneHmms
 from voxgate_models.digits.lexicon import Lexicon
 from voxgate_models.digits.spoken import Spoken
 from voxgate_models.embedding import LARGE, Embedder, EmbeddingScorer, index_vector
@@ -98,7 +98,7 @@ def _language(
 ) -> _Language:
     spoken = []
     for voice in voices:
-        readings = (hmms.read(BOTH_BANKS(samples), words) for samples, words in voice.strings())
+        readings = (hmms.read(samples, words) for samples, words in voice.strings())
         spoken.append(Spoken.joined([reading.spoken for reading in readings if reading]))
     sexes = [voice.sex for voice in voices]
     averages = averages or sections.averages([each.phones for each in spoken], sexes, hmms.lexicon)
@@ -109,7 +109,7 @@ def _language(
         scorer = EmbeddingScorer(network, None)
     speakers = []
     for each, sex in zip(spoken, sexes, strict=True):
-        part = scorer.enroll(network_banks(each.banks[:1000])) if scorer else None
+        part = scorer.enroll(each.banks[:1000]) if scorer else None
         embedding = index_vector(part) if part else None
         speakers.append(CohortSpeaker.of(each.phones, averages["floors"], sex, embedding))
     return _Language(

@@ -10,7 +10,6 @@ from voxgate_daemon.digits.stream import PromptedStream
 from voxgate_models.acoustics import AcousticsScorer
 from voxgate_models.arrays import Arrays, Floats, unit
 from voxgate_models.calibration import Evidence
-from voxgate_models.digits.hmms import network_banks
 from voxgate_models.digits.spoken import Reading, Spoken
 from voxgate_models.digits.word_check import WordCheck
 from voxgate_models.digits.word_embedding import SHIFTS, as_if_saying
@@ -46,12 +45,13 @@ class VoiceComparison:
     def __init__(self, scorers: Scorers, spoken: Spoken) -> None:
         self.spoken = spoken
         self._scorers = scorers
-        self._banks = network_banks(spoken.banks)
         self._tallies = {name: scorer.tally() for name, scorer in scorers.on_speech.items()}
 
     def index_vector(self) -> Floats | None:
         tally = self._tallies.get(LARGE)
-        return index_vector(tally.heard(self._banks)) if isinstance(tally, SidedTally) else None
+        if not isinstance(tally, SidedTally):
+            return None
+        return index_vector(tally.heard(self.spoken.banks))
 
     def evidence(self, voiceprints: Sequence[Voiceprint]) -> Evidence:
         return Evidence.joined([self.piece(name, voiceprints) for name in self._scorers.names])
@@ -64,7 +64,7 @@ class VoiceComparison:
         if scorer := self._scorers.on_phones.get(name):
             batches = (own[at : at + _BATCH] for at in range(0, len(own), _BATCH))
             return _column(np.concatenate([scorer.scores(self.spoken.phones, b) for b in batches]))
-        evidence = self._tallies[name].evidence(self._banks, own)
+        evidence = self._tallies[name].evidence(self.spoken.banks, own)
         if name == AcousticsScorer.name:
             return Evidence(evidence.scores, shared_conditions(evidence.conditions))
         return evidence
@@ -77,7 +77,7 @@ class VoiceComparison:
 
     def _neural(self, parts: Sequence[Arrays]) -> Evidence:
         """Two columns: digit corpora have too few voices to fit a weight to each condition."""
-        evidence = self._tallies[LARGE].evidence(self._banks, parts)
+        evidence = self._tallies[LARGE].evidence(self.spoken.banks, parts)
         scorers, vector = self._scorers, self.index_vector()
         assert vector is not None
         free_speech, mean = scorers.free_speech_calibration, scorers.mean_embedding

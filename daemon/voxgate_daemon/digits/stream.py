@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from voxgate.errors import VoxgateError
 from voxgate_daemon.scoring.preset import Preset
 from voxgate_daemon.scoring.system import Look
-from voxgate_models.arrays import FRAMES_PER_SECOND
+from voxgate_models.arrays import FRAMES_PER_SECOND, STEP_SAMPLES, Floats
+from voxgate_models.digits.acoustics import BANKS
 from voxgate_models.digits.hmms import PhoneHmms
 from voxgate_models.digits.lexicon import DIGITS
 from voxgate_models.digits.spoken import Reading
-from voxgate_models.frames import FilterBank
 from voxgate_models.listener import Listener
 
 MOST_WORDS = 60
@@ -38,18 +40,19 @@ class PromptedStream:
     def __init__(
         self,
         hmms: PhoneHmms,
-        filter_bank: FilterBank,
         preset: Preset,
         rate_hz: int,
         prompt: tuple[str, ...],
     ) -> None:
         check_words(prompt)
         self._recognizer = hmms.recognizer(prompt)
-        self.listener = Listener(rate_hz, filter_bank, self._recognizer)
+        self.listener = Listener(rate_hz, BANKS, self._recognizer)
         self.reading: Reading | None = None  # as of the latest look
         self.ended = False
         self._preset = preset
         self._overlong = False
+        # The words' other banks are worked out only once it is known where the words are.
+        self._samples: list[Floats] = [np.empty(0, np.float32)]
         self._block_frames = _block_frames(len(prompt))
 
     @property
@@ -74,7 +77,8 @@ class PromptedStream:
 
     def _hear(self, frames: int) -> None:
         if self.listener.audio_frames < MOST_SECONDS * FRAMES_PER_SECOND:
-            self.listener.advance(frames)
+            samples, step = self.listener.advance(frames), frames * STEP_SAMPLES
+            self._samples[-1:] = samples[:step], samples[step:]  # the next block repeats the last
         else:
             self.listener.queue.take(frames)
             self._overlong = True
@@ -91,7 +95,7 @@ class PromptedStream:
         if self.listener.speech_frames < _LEAST_SPEECH_FRAMES or not self.listener.has_voice:
             return Look(final=True, scorable=False, problem="no_speech")
         if not self._overlong:
-            self.reading = self._recognizer.reading()
+            self.reading = self._recognizer.reading(np.concatenate(self._samples))
         # Whether words that fit in the audio are the right ones depends on whose they are.
         fits = self.reading is not None
         return Look(final=True, scorable=fits, problem=self.listener.problem(), words_right=fits)

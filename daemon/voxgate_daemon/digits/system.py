@@ -24,8 +24,7 @@ from voxgate_models.acoustics import AcousticsScorer
 from voxgate_models.archive import fingerprint
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.digits import word_check, word_embedding
-from voxgate_models.digits.acoustics import BANKS
-from voxgate_models.digits.hmms import BOTH_BANKS, PhoneHmms, network_banks
+from voxgate_models.digits.hmms import PhoneHmms
 from voxgate_models.digits.lexicon import DIGITS
 from voxgate_models.digits.library import Library
 from voxgate_models.digits.spoken import Phone, Spoken
@@ -43,7 +42,6 @@ class PromptedSystem:
         self.hmms = PhoneHmms.from_arrays(hmms)
         self.word_check = word_check.WordCheck(self.hmms.lexicon, self._averages["sounds"])
         self.scorers = Scorers(preset, pack, network)
-        self.filter_bank = BOTH_BANKS if self.scorers.on_speech else BANKS
         self.front_end = fingerprint(hmms)
         extractor = f"{self.front_end}-{fingerprint(self._averages)}"
         self.extractors = dict.fromkeys([WORDS, *self.scorers.on_phones], extractor) | {
@@ -57,7 +55,7 @@ class PromptedSystem:
         self.recipe = " ".join([*made_by, *map(fingerprint, references), cohort])
 
     def stream(self, rate_hz: int, prompt: tuple[str, ...] = ()) -> PromptedStream:
-        return PromptedStream(self.hmms, self.filter_bank, self._preset, rate_hz, prompt)
+        return PromptedStream(self.hmms, self._preset, rate_hz, prompt)
 
     def judge(self, stream: Stream) -> PromptedJudge:
         assert isinstance(stream, PromptedStream), "it has the same front end"
@@ -79,7 +77,7 @@ class PromptedSystem:
             if scorer is self.scorers.embedding and self.scorers.embeds_by_words:
                 parts |= word_embedding.enroll(scorer, spoken, len(self.hmms.lexicon.forms), before)
             else:
-                parts[name] = scorer.enroll(network_banks(spoken.banks), before.get(name))
+                parts[name] = scorer.enroll(spoken.banks, before.get(name))
         return self._labelled(parts)
 
     def decoy(self, rng: np.random.Generator) -> Voiceprint:

@@ -1,4 +1,4 @@
-"""A language's speaker-independent phone HMMs, and the front end that feeds them."""
+"""A language's speaker-independent phone HMMs."""
 
 from dataclasses import dataclass
 
@@ -9,21 +9,6 @@ from voxgate_models.digits.acoustics import AHEAD, BANKS, AcousticModel
 from voxgate_models.digits.lexicon import Lexicon
 from voxgate_models.digits.recognizer import Recognizer
 from voxgate_models.digits.spoken import Reading
-from voxgate_models.frames import KALDI_BANKS, FilterBank
-
-
-class _BothBanks(FilterBank):
-    def __call__(self, samples: Floats) -> Floats:
-        own = BANKS(samples)
-        return np.hstack([own, KALDI_BANKS(samples)[: len(own)]])
-
-
-# The paper's 24 bands, and then the 80 that the neural model takes.
-BOTH_BANKS = _BothBanks(BANKS.bands + KALDI_BANKS.bands, BANKS.window_samples)
-
-
-def network_banks(banks: Floats) -> Floats:
-    return banks[:, BANKS.bands :]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +19,13 @@ class PhoneHmms:
     def recognizer(self, prompt: tuple[str, ...]) -> Recognizer:
         return Recognizer(self.acoustics, self.lexicon, prompt)
 
-    def read(self, banks: Floats, prompt: tuple[str, ...]) -> Reading | None:
+    def read(self, samples: Floats, prompt: tuple[str, ...]) -> Reading | None:
         """Align a whole recording at once. None if it is too short to hold the prompt."""
-        if not len(banks):
+        if not len(banks := BANKS(samples)):
             return None
         recognizer = self.recognizer(prompt)
         recognizer.push(np.vstack([banks, banks[-1:].repeat(AHEAD, axis=0)]))
-        return recognizer.reading()
+        return recognizer.reading(samples)
 
     def to_arrays(self) -> Arrays:
         return {**self.acoustics.to_arrays(), **self.lexicon.to_arrays()}

@@ -16,7 +16,7 @@ from voxgate_models.digits.lexicon import (
     triphones_of,
 )
 from voxgate_models.digits.spoken import Phone, Reading, Spoken, Word
-from voxgate_models.frames import NATS_PER_DB, log_energy
+from voxgate_models.frames import KALDI_BANKS, NATS_PER_DB, log_energy
 
 _CLOSING_FRAMES = 5
 _FADED = 20 * NATS_PER_DB
@@ -28,7 +28,7 @@ _SURELY_SPEECH_BELOW = -8.0
 class Recognizer:
     """Forced alignment to the prompt and a free loop over the digits, in one Viterbi search.
 
-    It serves a `Listener` as its gate, on banks whose first 24 bands are the paper's.
+    It serves a `Listener` as its gate, on the paper's banks.
     """
 
     delay_frames = AHEAD
@@ -41,16 +41,14 @@ class Recognizer:
         self._prompt_nodes = np.flatnonzero(self._graph.destinations != self._loop)
         self._closing_nodes = self._graph.arrivals[slice(*self._graph.bounds[-3:-1])].tolist()
         self.sure_frames = 0
-        self._blocks: list[Floats] = []
         self._likelihoods: list[Floats] = []
         self._banks = np.empty((0, BANKS.bands), np.float32)
         self._peaks = np.empty(0, np.float32)
 
     def push(self, banks: Floats) -> Mask:
-        self._blocks.append(banks)
-        own, known = banks[:, : BANKS.bands], len(self._banks)
-        peaks = acoustics.running_peak(own, self._peaks[-1] if known else -np.inf)
-        self._banks = np.concatenate([self._banks, own])
+        known = len(self._banks)
+        peaks = acoustics.running_peak(banks, self._peaks[-1] if known else -np.inf)
+        self._banks = np.concatenate([self._banks, banks])
         self._peaks = np.concatenate([self._peaks, peaks])
         frames = np.arange(max(known - AHEAD, 0), len(self._banks) - AHEAD)
         likelihoods = self._model(acoustics.windows(self._banks, self._peaks, frames))
@@ -78,21 +76,21 @@ class Recognizer:
         begins_chain = self._graph.sources[nodes] != nodes - 1
         return int((begins_chain & (self._graph.chains[nodes] != NO_WORD)).sum()) >= self._end
 
-    def reading(self) -> Reading | None:
-        """None if the audio is too short to hold the prompt."""
+    def reading(self, samples: Floats) -> Reading | None:
+        """Of the `samples` that have been heard. None if they are too few to hold the prompt."""
         shortfall = word_check.shortfall(self._search)
         if not np.isfinite(shortfall):
             return None
         path = self._search.path(self._end)
         likelihoods, places = np.concatenate(self._likelihoods), self._graph.places[path]
-        spans, banks = word_spans(self._graph, path), np.concatenate(self._blocks)
+        spans = word_spans(self._graph, path)
         phones = [
             phone
             for way, span in spans
             for phone in self._phones(way, places[span], self._banks[span], likelihoods[span])
         ]
         ways = [way for _, way in self._lexicon.forms]
-        words = [Word(ways.index(way), banks[span].copy()) for way, span in spans]
+        words = [Word(ways.index(way), KALDI_BANKS.within(samples, span)) for way, span in spans]
         return Reading(self._prompt, Spoken(phones, words), likelihoods, shortfall)
 
     def _best_prompt_nodes(self, frames: int) -> Ints:

@@ -20,7 +20,7 @@ class Phone:
 @dataclass(frozen=True, eq=False)
 class Word:
     form: int  # an index into the lexicon's forms
-    banks: Floats  # every band of the front end
+    banks: Floats  # [frames, 80], as the text-independent scorers take them
 
 
 @dataclass(frozen=True, eq=False)

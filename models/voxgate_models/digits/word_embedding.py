@@ -11,7 +11,6 @@ import numpy as np
 
 from voxgate_models import acoustics
 from voxgate_models.arrays import Arrays, Floats
-from voxgate_models.digits.hmms import network_banks
 from voxgate_models.digits.spoken import Spoken, Word
 from voxgate_models.embedding import LARGE, EmbeddingScorer
 
@@ -42,7 +41,7 @@ def enroll(
 ) -> dict[str, Arrays]:
     """The scorer's part and `SHIFTS`, added to the `earlier` parts if there are any."""
     strings = _strings(spoken.words)
-    heard = (network_banks(Spoken((), string).banks) for string in strings)
+    heard = (np.concatenate([word.banks for word in string]) for string in strings)
     embeddings = np.array([scorer.enroll(banks)["embedding"] for banks in heard])
     shares = np.array([_shares(string, forms) for string in strings])
     usual = shares.mean(axis=0)
@@ -50,7 +49,7 @@ def enroll(
     ridge = _RIDGE_PER_STRING * len(strings) * np.eye(forms, dtype=np.float32)
     slopes = np.linalg.solve(shares.T @ shares + ridge, shares.T @ embeddings)
     part: Arrays = {
-        **acoustics.describe(acoustics.levelled(network_banks(spoken.banks))),
+        **acoustics.describe(acoustics.levelled(spoken.banks)),
         "embedding": embeddings.mean(axis=0),
         "shifts": slopes - usual @ slopes,
     }

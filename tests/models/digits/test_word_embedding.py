@@ -17,13 +17,13 @@ SCORER = EmbeddingScorer(
 
 
 def words(seed, forms):
-    spectra = np.random.default_rng(seed).uniform(-8, -1, (FORMS, 104)).astype(np.float32)
+    spectra = np.random.default_rng(seed).uniform(-8, -1, (FORMS, 80)).astype(np.float32)
     spectra[:, -1] = 0
     return [Word(form, np.tile(spectra[form], (20 + 3 * form, 1))) for form in forms]
 
 
 def embedding(said):
-    return Spoken((), said).banks[:, 24:].mean(axis=0)
+    return Spoken((), said).banks.mean(axis=0)
 
 
 @settings(max_examples=15)

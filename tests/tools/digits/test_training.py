@@ -8,7 +8,6 @@ import pytest
 from voxgate.errors import VoxgateError
 from voxgate_daemon.digits.sections import HMMS
 from voxgate_daemon.scoring import Verifier, load_preset
-from voxgate_models.digits.acoustics import BANKS
 from voxgate_models.digits.hmms import PhoneHmms
 from voxgate_models.pack import shipped_pack
 from voxgate_tools.digits.cohort import cohort_pack
@@ -41,9 +40,9 @@ def test_hmms_from_a_flat_start_tell_new_speakers_digits_apart(protocol, pack):
     hmms = PhoneHmms.from_arrays(pack.sections[HMMS])
     preferred = []
     for test in protocol.tests:
-        banks, said = BANKS(protocol.audio(test.speech)), test.speech.words
+        samples, said = protocol.audio(test.speech), test.speech.words
         other = (str((int(said[0]) + 3) % 10), *said[1:])
-        preferred.append(hmms.read(banks, said).shortfall < hmms.read(banks, other).shortfall)
+        preferred.append(hmms.read(samples, said).shortfall < hmms.read(samples, other).shortfall)
 
     assert np.mean(preferred) > 0.85
 
@@ -80,7 +79,7 @@ def test_digits_spliced_from_read_speech_sound_like_those_digits(shared):
     )
 
     def heard(take):
-        return min("0123456789", key=lambda digit: hmms.read(BANKS(take), (digit,)).shortfall)
+        return min("0123456789", key=lambda digit: hmms.read(take, (digit,)).shortfall)
 
     right = [heard(take) == digit for digit, ways in voice.first.items() for take in ways[0]]
     assert np.mean(right) > 0.8
