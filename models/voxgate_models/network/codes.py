@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from onnx import helper, numpy_helper
 
 from voxgate_models.arrays import Floats, Ints
@@ -51,7 +51,7 @@ class Graph:
     def __init__(self, signed_weights: bool = True) -> None:
         self._signed_weights = signed_weights
         self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
+        self._constants: dict[object, onnx.TensorProto] = {}
 
     def node(self, operator: str, *inputs: str, domain: str = "", **attributes: Any) -> str:
         output = f"t{len(self._nodes)}"
@@ -61,9 +61,11 @@ class Graph:
         return output
 
     def constant(self, value: ArrayLike, dtype: type = np.float32) -> str:
-        name = f"c{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(value, dtype), name))
-        return name
+        """Equal ones are stored once, since the runtime visits each of them at every call."""
+        array: NDArray[Any] = np.asarray(value, dtype)
+        if (key := (dtype, array.shape, array.tobytes())) not in self._constants:
+            self._constants[key] = numpy_helper.from_array(array, f"c{len(self._constants)}")
+        return self._constants[key].name
 
     def scale_and_zero(self, grid: Grid, scale: float = 1) -> tuple[str, str]:
         return self.constant(scale), self.constant(grid.zero, np.uint8)
@@ -116,7 +118,8 @@ class Graph:
 
     def serialize(self, inputs: list[onnx.ValueInfoProto], output: str) -> bytes:
         outputs = [helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, None)]
-        graph = helper.make_graph(self._nodes, "voxgate", inputs, outputs, self._constants)
+        constants = list(self._constants.values())
+        graph = helper.make_graph(self._nodes, "voxgate", inputs, outputs, constants)
         opsets = [helper.make_opsetid("", 13), helper.make_opsetid(CONTRIB, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=7)
         return bytes(model.SerializeToString())
