@@ -1,7 +1,9 @@
 """Diagonal Gaussian mixtures: training, MAP adaptation, and scoring many of them at once."""
 
 import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -43,19 +45,18 @@ def fit_mixture(frames: Floats, components: int, seed: int = 0, iterations: int 
     return Mixture(*(values.astype(np.float32) for values in fitted))
 
 
-def _component_scores(coefficients: Floats, frames: Floats) -> Floats:
+def _terms(frames: Floats) -> Floats:
+    return np.hstack([frames * frames, frames, np.ones((len(frames), 1))], dtype=np.float32)
+
+
+def _component_scores(coefficients: Floats, terms: Floats) -> Floats:
     """Weighted log densities, shaped as `coefficients` with frames on its last axis."""
-    terms = np.hstack([frames * frames, frames, np.ones((len(frames), 1))], dtype=np.float32)
     product = coefficients.reshape(-1, terms.shape[1]) @ terms.T
-    return product.reshape(*coefficients.shape[:-1], len(frames))
+    return product.reshape(*coefficients.shape[:-1], len(terms))
 
 
-def frame_scores(coefficients: Floats, frames: Floats) -> Floats:
-    """log G(x_t) of equation 1, [models, frames], for every model in one matrix product.
-
-    `coefficients` is [models, components, 2 * dimensions + 1].
-    """
-    scores = _component_scores(coefficients, frames)
+def _summed_over_components(scores: Floats) -> Floats:
+    """In logs, from [models, components, frames] to [models, frames]. It overwrites `scores`."""
     best = scores.max(axis=1, keepdims=True)
     scores -= best
     # Components this far down add nothing, and their subnormal exponentials are slow.
@@ -64,9 +65,25 @@ def frame_scores(coefficients: Floats, frames: Floats) -> Floats:
     return likelihoods
 
 
+def frame_scores(coefficients: Floats, frames: Floats) -> Floats:
+    """log G(x_t) of equation 1, [models, frames], for every model in one matrix product.
+
+    `coefficients` is [models, components, 2 * dimensions + 1].
+    """
+    return _summed_over_components(_component_scores(coefficients, _terms(frames)))
+
+
+def run_scores(coefficients: Iterable[Floats], frames: Floats, edges: Sequence[int]) -> Floats:
+    """The summed `frame_scores`, [models, runs], where each run has `coefficients` of its own."""
+    terms = _terms(frames)
+    runs = zip(coefficients, pairwise(edges), strict=True)
+    scores = [_component_scores(own, terms[start:stop]) for own, (start, stop) in runs]
+    return np.add.reduceat(_summed_over_components(np.concatenate(scores, -1)), edges[:-1], axis=1)
+
+
 def posteriors(coefficients: Floats, frames: Floats) -> Floats:
     """Each component's share of each frame, [components, frames], under one mixture."""
-    scores = _component_scores(coefficients, frames)
+    scores = _component_scores(coefficients, _terms(frames))
     shares: Floats = np.exp(np.maximum(scores - scores.max(axis=0), -30))
     shares /= shares.sum(axis=0)
     return shares

@@ -38,6 +38,17 @@ def test_frame_scores_and_posteriors_equal_scikit_learns(oracles, seed, spread):
     np.testing.assert_allclose(shares.T, oracles[0].predict_proba(frames), atol=1e-3)
 
 
+@given(seed=seeds, lengths=st.lists(st.integers(1, 9), min_size=1, max_size=4))
+def test_each_run_of_frames_is_scored_by_its_own_models(oracles, seed, lengths):
+    rng, edges = np.random.default_rng(seed), np.cumsum([0, *lengths])
+    frames = rng.normal(0, 2, (edges[-1], 5))
+    chosen = [[oracles[index] for index in rng.permutation(3)[:2]] for _ in lengths]
+    stacked = [np.stack([coefficients(arrays(model)) for model in own]) for own in chosen]
+    runs = zip(chosen, np.split(frames, edges[1:-1]), strict=True)
+    expected = [[model.score_samples(run).sum() for model in own] for own, run in runs]
+    np.testing.assert_allclose(gmm.run_scores(stacked, frames, edges).T, expected, rtol=1e-4)
+
+
 def test_map_adaptation_moves_a_mean_as_far_as_its_frames_warrant():
     background = gmm.Mixture(np.ones(3) / 3, np.zeros((3, 1)), np.ones((3, 1)))
     counts = np.array([0.0, 8, 8000])

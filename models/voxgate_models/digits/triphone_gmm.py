@@ -1,6 +1,7 @@
 """The paper's baseline (Olsen, sections 2 and 5): a Gaussian mixture for each triphone."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -24,15 +25,15 @@ def mixtures_for(takes: int) -> int:
     return min(2 * takes, MOST_MIXTURES)
 
 
-def features(phone: Phone) -> Floats:
+def features(banks: Floats) -> Floats:
     """All 24 coefficients of the cosine transform, [frames, 24]."""
-    return cepstra(np.maximum(phone.banks, _FLOOR), 0, BANKS.bands - 1)
+    return cepstra(np.maximum(banks, _FLOOR), 0, BANKS.bands - 1)
 
 
 def _by_triphone(phones: Sequence[Phone]) -> dict[int, list[Floats]]:
     takes: dict[int, list[Floats]] = {}
     for phone in phones:
-        takes.setdefault(phone.triphone, []).append(features(phone))
+        takes.setdefault(phone.triphone, []).append(features(phone.banks))
     return takes
 
 
@@ -140,18 +141,13 @@ class TriphoneGmms:
         said = {name: values[:, triphones] for name, values in stack(models).items()}
         known = said["takes"] > 0
         known |= ~known.any(axis=1, keepdims=True)
-        cohorts = self._cohort[triphones, : max(cohort_sizes)]
-        everyone = np.concatenate([coefficients(said).swapaxes(0, 1), cohorts], axis=1)
-        # Equation 5, as [phones, models and then cohort speakers].
-        likelihoods = np.array(
-            [
-                gmm.frame_scores(own, features(p)).sum(axis=1)
-                for own, p in zip(everyone, phones, strict=True)
-            ]
-        )
-        target = (known * likelihoods[:, : len(models)].T).sum(axis=1)
-        cohort = known @ likelihoods[:, len(models) :]
+        frames = features(np.concatenate([phone.banks for phone in phones]))
+        lengths = [len(phone.banks) for phone in phones]
+        edges = [0, *accumulate(lengths)]
+        # Equation 5, for each phone.
+        own = gmm.run_scores(coefficients(said).swapaxes(0, 1), frames, edges)
+        cohorts = (self._cohort[triphone, : max(cohort_sizes)] for triphone in triphones)
+        target, cohort = (known * own).sum(axis=1), known @ gmm.run_scores(cohorts, frames, edges).T
         ratios = [cohort_normalized(target, cohort[:, :size]) for size in cohort_sizes]
-        frames = known @ np.array([len(phone.banks) for phone in phones])
-        per_frame: Floats = np.stack(ratios, axis=1) / frames[:, None]
+        per_frame: Floats = np.stack(ratios, axis=1) / (known @ lengths)[:, None]
         return per_frame

@@ -132,7 +132,9 @@ def log_likelihood(part, phones):
         )
         densities = [
             np.log(mass / masses.sum())
-            + multivariate_normal(mean, np.diag(variances)).logpdf(triphone_gmm.features(phone))
+            + multivariate_normal(mean, np.diag(variances)).logpdf(
+                triphone_gmm.features(phone.banks)
+            )
             for mass, mean in zip(masses, means, strict=True)
             if mass
         ]
