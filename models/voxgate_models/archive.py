@@ -19,10 +19,13 @@ class _Array(msgspec.Struct, array_like=True):
     data: bytes
 
 
-class _Archive(msgspec.Struct):
+class _Head(msgspec.Struct):
     kind: str
     version: int
     labels: dict[str, str]
+
+
+class _Archive(_Head):
     sections: dict[str, dict[str, _Array]]
 
 
@@ -43,6 +46,11 @@ def encode(kind: str, labels: Mapping[str, str], sections: Mapping[str, Arrays])
 def checksum(data: bytes) -> str:
     """A short name for what `encode` returned."""
     return data[-_CHECKSUM_BYTES:].hex()[:16]
+
+
+def labels_of(data: bytes) -> dict[str, str]:
+    """Of an archive that is known to be whole. The arrays are not read."""
+    return msgspec.msgpack.decode(memoryview(data)[:-_CHECKSUM_BYTES], type=_Head).labels
 
 
 def decode(kind: str, data: bytes) -> tuple[dict[str, str], dict[str, Arrays]]:

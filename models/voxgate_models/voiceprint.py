@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from voxgate_models import archive
 from voxgate_models.arrays import Arrays
 
+_MADE_BY = "extractor/"
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -21,7 +23,7 @@ class Voiceprint:
     pack_id: str
 
     def to_bytes(self) -> bytes:
-        labels = {f"extractor/{name}": part.extractor for name, part in self.parts.items()}
+        labels = {_MADE_BY + name: part.extractor for name, part in self.parts.items()}
         sections = {name: part.arrays for name, part in self.parts.items()}
         return archive.encode("voiceprint", {"pack": self.pack_id, **labels}, sections)
 
@@ -29,7 +31,15 @@ class Voiceprint:
     def from_bytes(cls, data: bytes) -> "Voiceprint":
         labels, sections = archive.decode("voiceprint", data)
         try:
-            parts = {name: Part(labels[f"extractor/{name}"], sections[name]) for name in sections}
+            parts = {name: Part(labels[_MADE_BY + name], sections[name]) for name in sections}
             return cls(parts, labels["pack"])
         except KeyError as error:
             raise ValueError(f"it lacks the label {error}") from error
+
+    @classmethod
+    def outline(cls, data: bytes) -> "Voiceprint":
+        """The parts and their extractors, without arrays. `data` has to be known to be whole."""
+        labels = archive.labels_of(data)
+        made_by = (label for label in labels if label.startswith(_MADE_BY))
+        parts = {label.removeprefix(_MADE_BY): Part(labels[label], {}) for label in made_by}
+        return cls(parts, labels["pack"])

@@ -27,6 +27,14 @@ def test_a_pack_comes_back_whole_with_the_same_id(sections):
     assert (again.id, again.labels) == (pack.id, pack.labels)
 
 
+@given(extractors=st.dictionaries(st.text(), st.text(), max_size=3), pack_id=st.text())
+def test_an_outline_names_what_the_voiceprint_does(extractors, pack_id):
+    parts = {name: Part(made_by, {"sums": np.ones(2)}) for name, made_by in extractors.items()}
+    outline = Voiceprint.outline(Voiceprint(parts, pack_id).to_bytes())
+    assert {name: part.extractor for name, part in outline.parts.items()} == extractors
+    assert outline.pack_id == pack_id
+
+
 @given(place=st.integers(0, len(VOICEPRINT.to_bytes()) - 1), flip=st.integers(1, 255))
 def test_any_damage_is_named(place, flip):
     data = bytearray(VOICEPRINT.to_bytes())

@@ -34,7 +34,7 @@ class Claim(NamedTuple):
 def enrolled_claim(context: Context, name: str) -> Claim:
     record = context.store.speakers.require(name, context.clock.wall())
     voiceprint = context.store.speakers.voiceprint_bytes(name)
-    standing = context.verifier.standing(Voiceprint.from_bytes(voiceprint))
+    standing = context.verifier.standing(Voiceprint.outline(voiceprint))
     if standing in _ADVICE:
         raise VoxgateError(standing, f"{name}: {_ADVICE[standing]}")
     return Claim(voiceprint, name, record.revision)
