@@ -53,9 +53,11 @@ class AttemptStream(Stream):
 
         self.work = attempts.scheduler.open(self.client, self._on_report)
         self.work.paused = waits
-        self.work.add(
-            jobs.OpenAttempt(self.work.key, request.rate, self.prompt, claim.voiceprint, models)
-        )
+        job = jobs.OpenAttempt(self.work.key, request.rate, self.prompt, claim.voiceprint, models)
+        if claim.voiceprint:
+            self.work.open_later(job, verifier.opening_seconds)
+        else:  # the worker may refuse it, which the speaker should hear before they begin
+            self.work.add(job)
         self._limited = context.evaluation is None
         most_seconds = context.settings.attempt_seconds if self._limited else math.inf
         self._audio = AudioInput(self.work, request.rate, most_seconds)

@@ -66,12 +66,17 @@ class Work:
         self._client = client
         self._lane = lane
         self._clock = clock
+        self._opening: list[jobs.Job] = []
         self._jobs: deque[jobs.Job] = deque()
         self._bytes = 0
 
     @property
     def is_open(self) -> bool:
         return self.key in self._lane.works
+
+    def open_later(self, job: jobs.Job, wanted_seconds: float) -> None:
+        """The job waits for the first turn, which spares the worker one of its own."""
+        self._opening, self.wanted_seconds = [job], wanted_seconds
 
     def add(self, job: jobs.Job) -> None:
         if len(self._jobs) >= _MOST_JOBS_IN_STREAM and not isinstance(job, jobs.Conclude):
@@ -111,7 +116,7 @@ class Work:
         self._lane.waiting.setdefault(self._client, deque()).append(self)
 
     def take_turn(self) -> list[jobs.Job]:
-        turn: list[jobs.Job] = []
+        turn, self._opening = self._opening, []
         seconds = 0.0
         while self._jobs and len(turn) < 100:
             if isinstance(job := self._jobs[0], jobs.Audio):
@@ -127,6 +132,7 @@ class Work:
         self._lane.waiting_bytes -= count
 
     def close(self, *, tell_worker: bool) -> None:
+        self._opening.clear()
         self._jobs.clear()
         self._forget_bytes(self._bytes)
         if self._lane.works.pop(self.key, None) and tell_worker:

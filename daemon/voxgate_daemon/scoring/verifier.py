@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +15,7 @@ from voxgate_daemon.scoring.policy import CalibratedSystem, calibration_in
 from voxgate_daemon.scoring.preset import Preset
 from voxgate_daemon.scoring.system import Enrollment, Stream, System, check_rate
 from voxgate_daemon.scoring.trials import Trials
-from voxgate_models.arrays import Floats
+from voxgate_models.arrays import FRAMES_PER_SECOND, RATE_HZ, Floats
 from voxgate_models.embedding import LARGE
 from voxgate_models.network import Network
 from voxgate_models.pack import Pack, shipped_pack
@@ -81,6 +81,12 @@ class Verifier:
     def calibrated(self) -> bool:
         """Whether it can decide at all. Other settings or another network need calibrating."""
         return self.scoring.calibration is not None
+
+    @cached_property
+    def opening_seconds(self) -> float:
+        """Less audio than this tells a new attempt nothing."""
+        prompt = self.vocabulary[:1] * self.preset.prompt_words
+        return self.scoring.system.stream(RATE_HZ, prompt).wanted_frames / FRAMES_PER_SECOND
 
     def enrollment(self, earlier: Voiceprint | None = None) -> Enrollment:
         scoring = self._scoring_for(earlier) if earlier else self.scoring

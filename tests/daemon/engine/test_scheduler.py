@@ -86,6 +86,17 @@ def test_audio_waits_until_its_attempt_can_use_it(queue, worker):
     ]
 
 
+def test_an_opening_that_may_wait_goes_once_with_the_first_turn(queue, worker):
+    work, opening = queue.open("door", print), object()
+    work.open_later(opening, wanted_seconds=0.2)
+    for _ in range(4):
+        work.add_audio("s16le", bytes(3200), BYTES_PER_SECOND)
+        run(queue, 1)
+    first, second = worker.batches
+    assert (first[0], first[1].seconds) == (opening, 0.2)
+    assert [job.seconds for job in second] == [0.2]
+
+
 def test_enrollments_keep_off_the_scorers(worker):
     enroller = SlowWorker()
     queue = scheduler.Scheduler([worker], enroller, lambda: 0.0)
