@@ -27,9 +27,8 @@ _LIMITS = np.array([[-7, -7, 0], [-2, -1, np.inf]], np.float32)
 def levelled(banks: Floats) -> Floats:
     """`banks` against the speech's own level, with a floor about where Kaldi's usually falls."""
     peaks = np.sort(banks.max(axis=1))
-    median = (
-        peaks[(len(peaks) - 1) // 2] + peaks[len(peaks) // 2]
-    ) / 2  # np.median is slow to call
+    # np.median is slow to call.
+    median = (peaks[(len(peaks) - 1) // 2] + peaks[len(peaks) // 2]) / 2
     relative: Floats = banks - median
     return np.maximum(relative, -_DEPTH_NATS, out=relative)
 

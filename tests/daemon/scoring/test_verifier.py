@@ -71,9 +71,10 @@ def test_voiceprints_stored_by_the_first_release_still_verify(with_ada):
     assert outcomes == ["accept", "reject"]
 
 
-def test_a_digit_voiceprint_stored_by_the_first_release_still_verifies_and_grows(network):
+@pytest.mark.parametrize("stored", ["ada-digits", "ada-digits-by-words"])
+def test_a_stored_digit_voiceprint_still_verifies_and_grows(network, stored):
     verifier = Verifier(load_preset("digits"), network=network)
-    ada = Voiceprint.from_bytes((RELEASED / "ada-digits.voiceprint").read_bytes())
+    ada = Voiceprint.from_bytes((RELEASED / f"{stored}.voiceprint").read_bytes())
     more = verifier.enrollment(ada)
     more.begin_clip(16000, DIGITS)
     more.feed(ADA.say(DIGITS, take=0))
