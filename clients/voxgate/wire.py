@@ -12,7 +12,7 @@ import zmq
 
 from voxgate.address import Address
 from voxgate.errors import VoxgateError
-from voxgate.messages import Reply, Request, encode
+from voxgate.messages import Error, Reply, Request, encode
 
 CONNECT_SECONDS = 3.0
 _decode = msgspec.msgpack.Decoder(Reply).decode
@@ -49,7 +49,7 @@ class Wire(Protocol):
 
 
 class SocketWire:
-    """A DEALER socket. It is never reused after a loss, so no old chunk reaches a new daemon."""
+    """A DEALER socket. It is never reused after a loss, since its streams died with the daemon."""
 
     def __init__(self, address: Address) -> None:
         self._endpoint = address.endpoint
@@ -93,9 +93,12 @@ class SocketWire:
         loss = self._loss()
         while _has_input(self._socket):
             try:
-                yield _decode(self._socket.recv())
+                reply = _decode(self._socket.recv())
             except msgspec.DecodeError as error:
                 raise VoxgateError("bad_reply", f"{self._endpoint} answered: {error}") from None
+            # ZeroMQ reconnects by itself, so a last chunk may have gone to another daemon.
+            if not (loss and isinstance(reply, Error) and reply.code == "unknown_stream"):
+                yield reply
         if loss:
             self._connect_by = 0.0
             raise loss

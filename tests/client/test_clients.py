@@ -8,7 +8,7 @@ import pytest
 
 import voxgate
 from engines import RATE_HZ, SILENCE, VOICES, exported, refused, speech, verify
-from voxgate import wire
+from voxgate import messages, wire
 
 pytest_plugins = ["daemons"]
 
@@ -118,6 +118,21 @@ def test_the_async_client_runs_many_things_at_once(site):
         assert speaker.enrolled_by == "async"
 
     asyncio.run(main())
+
+
+def test_a_chunk_that_strays_to_the_next_daemon_ends_as_a_lost_connection(daemon):
+    with daemon.client() as client:
+        client.import_speaker(exported("ada"))
+        attempt = client.verify("ada", RATE_HZ)
+        daemon.kill()
+        daemon.start()
+        # As when the sender is held up between its send and its next look at the socket.
+        stream = attempt._steps.stream
+        connection = stream.exchange.conversation.wire
+        connection.send(messages.Chunk(stream.exchange.id, 0, "s16le", b""))
+        assert connection._socket.poll(5000)
+        with refused("connection_lost"):
+            attempt.finish()
 
 
 def test_a_restart_is_reported_and_a_watcher_gets_what_it_missed(daemon):
