@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -61,11 +62,11 @@ def open_audio(path: str | Path, enough: Callable[[], bool] = lambda: False) -> 
         if not container.streams.audio:
             raise _unreadable(name, "it has no audio track")
         track = container.streams.audio[0]
-        if not track.codec_context or not track.rate:
+        if not track.cctx or not (rate_hz := track.cctx.rate):
             raise _unreadable(name, "its audio format is damaged or unknown")
         least_samples = _FILE_CHUNK_SAMPLES if file.seekable() else 1
         frames = _gathered(_frames(container, track), least_samples)
-        yield Audio(name, track.rate, _mono(name, frames, track.rate))
+        yield Audio(name, rate_hz, _mono(name, frames, rate_hz))
 
 
 class Downmix:
@@ -98,13 +99,10 @@ def _open_container(name: str, file: io.FileIO, enough: Callable[[], bool]) -> I
     if pipe.empty if pipe else not os.fstat(file.fileno()).st_size:
         raise _unreadable(name, "it is empty")
     source = (_gather_mp4(name, pipe) if pipe.is_mp4 else pipe) if pipe else file
-    return av.open(
-        source,
-        "r",
-        format=pipe.format if pipe else None,
-        container_options=_OPTIONS | (pipe.options if pipe else {}),
-        metadata_errors="replace",
-    )
+    options = _OPTIONS | (pipe.options if pipe else {})
+    # Only headerless formats have a use for `sample_rate`.
+    with warnings.catch_warnings(action="ignore", category=av.error.UnusedOptionWarning):
+        return av.open(source, "r", pipe.format if pipe else None, container_options=options)
 
 
 def _gather_mp4(name: str, pipe: Pipe) -> io.BytesIO:

@@ -34,7 +34,7 @@ def encode(path, samples, codec, rate_hz):
     frame.rate, frame.pts = RATE_HZ, 0
     with av.open(path, "w") as container:
         track = container.add_stream(codec, rate=rate_hz, layout="mono")
-        track.bit_rate = 32_000
+        track.cctx.bit_rate = 32_000
         container.mux([*track.encode(frame), *track.encode(None)])
 
 
@@ -91,6 +91,12 @@ def test_what_taggers_append_to_an_mp3_is_ignored(tmp_path, speech, tail):
     encode(path, speech, "libmp3lame", 22_050)
     path.write_bytes(path.read_bytes() + tail)
     assert likeness(path, speech) > 0.9
+
+
+def test_a_tag_that_is_not_utf_8_is_ignored(tmp_path, speech):
+    wav, tags = wav_bytes([speech]), b"LIST\x10\0\0\0INFOIART\x04\0\0\0Zo\xeb\0"
+    (tmp_path / "windows.wav").write_bytes(wav[:36] + tags + wav[36:])
+    assert likeness(tmp_path / "windows.wav", speech) > 0.999
 
 
 def test_a_recording_cut_off_in_the_middle_of_a_sample_keeps_the_rest(tmp_path, speech):
