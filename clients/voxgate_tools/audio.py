@@ -162,9 +162,9 @@ def _blaming(name: str) -> Iterator[None]:
         yield
     except PipeInterruptedError:
         raise KeyboardInterrupt from None
-    except (av.InvalidDataError, av.EOFError) as error:
+    except av.FFmpegError as error:  # its own words mislead: "operation not permitted"
         raise _unreadable(name, "it is not audio, or is damaged or cut short") from error
-    except (av.FFmpegError, OSError) as error:
+    except OSError as error:
         raise _unreadable(name, str(error.strerror).lower()) from error
     except ValueError as error:  # from the FIFO
         raise _unreadable(name, "its rate or channels change midway") from error
