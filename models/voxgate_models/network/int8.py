@@ -165,14 +165,16 @@ class _Builder:
         return _grid(self._span_after(transit)[1], _FRAME_FIT)
 
     def embedding(self, source: Codes, layer: Affine) -> str:
-        """The mean and deviation over time, through the output layer."""
+        """The mean and deviation over time, through the output layer.
+
+        The sums are matrix products, which run several times as fast as the runtime's reductions.
+        """
         graph = self.graph
         values = graph.node("Cast", source.name, to=TensorProto.FLOAT)
-        mean = graph.node("ReduceMean", values, axes=[1], keepdims=0)
-        squares = graph.node(
-            "ReduceSumSquare", graph.node("Sub", values, mean), axes=[1], keepdims=0
-        )
-        deviation = graph.node("Sqrt", graph.node("Div", squares, "freedom"))
+        mean = graph.node("MatMul", "to mean", values)
+        centred = graph.node("Sub", values, mean)
+        variance = graph.node("MatMul", "to variance", graph.node("Mul", centred, centred))
+        deviation = graph.node("Sqrt", variance)
         weight = graph.constant((layer.weight[..., 0] * np.tile(source.grid.step, 2)).T)
         statistics = graph.node("Concat", mean, deviation, axis=1)
         return graph.node("Gemm", statistics, weight, graph.constant(layer.bias))
@@ -202,6 +204,7 @@ def build(weights: Weights, ranges: Arrays, signed_weights: bool) -> bytes:
         make_tensor_value_info("banks", TensorProto.UINT8, [1, "frames", BANDS, len(DITHER)]),
         make_tensor_value_info("pooling", TensorProto.FLOAT, ["segments", "halves"]),
         make_tensor_value_info("segments", TensorProto.INT64, ["halves"]),
-        make_tensor_value_info("freedom", TensorProto.FLOAT, []),
+        make_tensor_value_info("to mean", TensorProto.FLOAT, ["halves"]),
+        make_tensor_value_info("to variance", TensorProto.FLOAT, ["halves"]),
     ]
     return builder.graph.serialize(inputs, builder.embedding(codes, weights.output))

@@ -67,6 +67,7 @@ class Int8Model:
             "banks": codes,
             "pooling": pooling.astype(np.float32),
             "segments": segments,
-            "freedom": np.array(count - 1, np.float32),
+            "to mean": np.full(count, 1 / count, np.float32),
+            "to variance": np.full(count, 1 / (count - 1), np.float32),
         }
         return _run(self._session, inputs, len(centred))
