@@ -11,6 +11,7 @@ from voxgate_daemon.model_files import load_network
 from voxgate_daemon.scoring import load_preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem, Tallies
 from voxgate_daemon.scoring.front_end import FrontEnd
+from voxgate_daemon.scoring.policy import CalibratedSystem
 from voxgate_models.arrays import RATE_HZ, Floats
 from voxgate_models.embedding import LARGE, index_vector
 from voxgate_models.pack import shipped_pack
@@ -39,11 +40,12 @@ def error_rates(name: str, default: FreeSpeechSystem, alone: FreeSpeechSystem):
     ]
     voiceprints = [default.voiceprint(banks) for banks in enrolled]
     directions = np.stack([default.index_vector(each) for each in voiceprints])
+    scoring = CalibratedSystem(default, default.calibration, load_preset("default").target_far)
     rows, is_target = [], []
     for test in protocol.tests:
         banks = heard(default, protocol.audio(test.speech))
         tallies = Tallies(default.scorers)
-        fused = default.calibration.fusion(tallies.evidence(banks, voiceprints))
+        fused = scoring.scores(tallies.evidence(banks, voiceprints))
         tally = tallies.by_name[LARGE]
         neural = tally.evidence(banks, [each.parts[LARGE].arrays for each in voiceprints])
         cosine = directions @ index_vector(tally.heard(banks))

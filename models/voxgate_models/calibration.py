@@ -19,6 +19,7 @@ class Evidence:
 
     scores: Floats  # [models, scores]: how alike the voices are
     conditions: Floats  # [models, conditions]: length, noise, bandwidth... of both sides
+    allowance: Floats | float = 0  # [models]: the nats that distortion on both sides may have added
     # Whether the words pass for the prompt, given how that model's speaker says them. Costly.
     words_right: Callable[[int], bool] = unprompted
 
@@ -26,7 +27,8 @@ class Evidence:
     def joined(cls, pieces: Sequence["Evidence"]) -> "Evidence":
         """The columns of several scorers, side by side."""
         scores = np.hstack([piece.scores for piece in pieces])
-        return cls(scores, np.hstack([piece.conditions for piece in pieces]))
+        conditions = np.hstack([piece.conditions for piece in pieces])
+        return cls(scores, conditions, sum(piece.allowance for piece in pieces))
 
 
 def with_ones(columns: Floats) -> Floats:

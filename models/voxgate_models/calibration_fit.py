@@ -1,6 +1,6 @@
 """Fitting a calibration to development trials."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +38,7 @@ class Observations:
             Evidence(
                 np.concatenate([piece.evidence.scores for piece in pieces]),
                 np.concatenate([piece.evidence.conditions for piece in pieces]),
+                np.concatenate([p.evidence.allowance + np.zeros(len(p.trial)) for p in pieces]),
             ),
             np.concatenate([piece.is_target for piece in pieces]),
             np.concatenate([p.trial + offset for p, offset in zip(pieces, offsets, strict=True)]),
@@ -118,9 +119,9 @@ def _needed_thresholds(ratios: Floats, seen: Observations, fars: Floats) -> Floa
     return thresholds
 
 
-def fit_thresholds(fusion: Fusion, seen: Observations) -> Calibration:
-    """For each rate, the threshold that holds it in every group."""
-    ratios, first = fusion(seen.evidence), seen.first_rows
+def fit_thresholds(fusion: Fusion, seen: Observations, less: Floats | float = 0) -> Calibration:
+    """For each rate, the threshold that holds it in every group, with `less` taken off each row."""
+    ratios, first = fusion(seen.evidence) - less, seen.first_rows
     best, worst = np.maximum.reduceat(ratios, first), np.minimum.reduceat(ratios, first)
     is_target = seen.is_target[first]
     fars = np.unique(_FARS.clip(min(0.1, lowest_measurable_far(seen))))
@@ -131,6 +132,20 @@ def fit_thresholds(fusion: Fusion, seen: Observations) -> Calibration:
     recovering = worst[is_target & (best >= min(thresholds[-1], best[is_target].max()))]
     reject_at = min(float(np.quantile(recovering, _LOST_TO_EARLY_REJECTS)), -1.0)
     return Calibration(fusion, fars, thresholds, reject_at)
+
+
+def covered_nats(calibration: Calibration, strangers: Callable[[float], Floats]) -> float:
+    """How much of an allowance for distortion the threshold can do without.
+
+    `strangers` gives their scores at distorting sites, with the allowance lowered by that much.
+    """
+    far = float(_USUAL_FAR[0])
+
+    def holds(nats: float) -> bool:
+        accepted = strangers(nats) >= calibration.accept_at(far)
+        return bool(accepted.sum() + 3 <= far * len(accepted))  # few trials prove nothing
+
+    return max(filter(holds, np.arange(0, 3, 0.05).tolist()), default=0.0)
 
 
 def fit_calibration(seen: Observations, seed: int = 0) -> Calibration:

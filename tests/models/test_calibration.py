@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from voxgate_models.calibration import Calibration, Evidence
 from voxgate_models.calibration_fit import (
     Observations,
+    covered_nats,
     fit_calibration,
     fit_thresholds,
 )
@@ -77,3 +78,15 @@ def test_a_group_that_the_conditions_give_away_does_not_set_the_others_threshold
     easy, hard = (np.mean(accepted[~is_target & (group == each)]) for each in (0, 1))
     assert 0.0003 < easy <= 0.001
     assert hard <= 0.001
+
+
+@given(spare=st.floats(0.2, 2.5))
+def test_an_allowance_is_lowered_by_the_room_that_strangers_leave(calibration, spare):
+    under = np.full(5000, calibration.accept_at(0.001) - spare)
+    assert spare - 0.051 <= covered_nats(calibration, lambda nats: under + nats) <= spare + 1e-9
+    assert covered_nats(calibration, lambda nats: under[:1000] + nats) == 0
+
+
+def test_what_is_taken_off_the_scores_comes_off_the_threshold(calibration):
+    lower = fit_thresholds(calibration.fusion, trials(0), less=1.5)
+    assert lower.accept_at(0.001) == pytest.approx(calibration.accept_at(0.001) - 1.5)

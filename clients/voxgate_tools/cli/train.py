@@ -28,7 +28,11 @@ from voxgate_tools.cli.output import note, print_json, print_line
     metavar="PACK",
     help="Keep what this pack's voiceprints depend on, so that they stay valid.",
 )
-@click.option("--distill", is_flag=True, help="Teach a new small network too. Needs PyTorch.")
+@click.option(
+    "--distill",
+    is_flag=True,
+    help="Teach a new small network, and new allowances for distortion. Needs PyTorch.",
+)
 @click.option("--lexicon", metavar="en|ar|FILE", help="Train a pack for these prompted digits.")
 @click.option(
     "--words-only",

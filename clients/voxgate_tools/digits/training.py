@@ -13,7 +13,7 @@ from voxgate_daemon.digits.sections import CohortSpeaker
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.policy import with_calibration
 from voxgate_daemon.scoring.preset import Preset, load_preset, preset_names
-from voxgate_daemon.scoring.scorers import section
+from voxgate_daemon.scoring.scorers import allowance_section, section
 from voxgate_models.arrays import Arrays
 from voxgate_models.calibration_fit import fit_calibration
 from voxgate_models.digits.distortion import Random
@@ -83,9 +83,9 @@ def borrowed_from_free_speech(network: Embedder) -> dict[str, Arrays]:
     calibration = FreeSpeechSystem(preset, pack, network).calibration
     if calibration is None:
         return {}
-    backend = f"backend/{network.extractor}"
+    copied = f"backend/{network.extractor}", allowance_section(network)
     return {
-        backend: pack.sections[backend],
+        **{name: pack.sections[name] for name in copied},
         sections.free_speech_section(network.extractor): calibration.to_arrays(),
     }
 

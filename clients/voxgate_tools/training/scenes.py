@@ -10,7 +10,7 @@ from voxgate_daemon.scoring.enrollment import ENOUGH_SECONDS
 from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_models.arrays import FRAMES_PER_SECOND, RATE_HZ, Floats
 from voxgate_tools.training.material import Material, Voice
-from voxgate_tools.training.sites import AS_RECORDED, KINDS, Site, on_another_day, pick
+from voxgate_tools.training.sites import AS_RECORDED, KINDS, Site, log_uniform, on_another_day, pick
 
 ALL_KINDS = ("clean", *KINDS, "noisy room")  # twice, for they differ the most
 PLAIN_KINDS = ("clean", AS_RECORDED)
@@ -81,7 +81,7 @@ def _tests(
     front_end: FrontEnd, voices: Sequence[Voice], site: Site | None, rng: np.random.Generator
 ) -> Iterator[Heard]:
     for voice in islice(cycle(voices), _TESTS_PER_SCENE):
-        seconds = np.exp(rng.uniform(np.log(1.3), np.log(11)))
+        seconds = log_uniform(rng, 1.3, 11)
         stream = front_end.stream(RATE_HZ)
         listener = stream.listener
         samples = excerpt(_divided(voice)[1], seconds, rng)
@@ -94,7 +94,7 @@ def _tests(
             yield Heard(voice, listener.speech, tuple(dict.fromkeys(looks)))
 
 
-def _cast(voices: Sequence[Voice], rng: np.random.Generator) -> list[Voice]:
+def cast_of(voices: Sequence[Voice], rng: np.random.Generator) -> list[Voice]:
     """Voices for one scene. Those with many takes come up more often, having more to say."""
     odds = np.sqrt([len(voice.takes) for voice in voices])
     count = min(_VOICES_PER_SCENE, len(voices))
@@ -114,7 +114,7 @@ def scene_plan(material: Material, rounds: float, kinds: Sequence[str]) -> list[
 def play_scene(
     front_end: FrontEnd, material: Material, corpus: str, kind: str, rng: np.random.Generator
 ) -> Scene:
-    voices = _cast([voice for voice in material.voices if voice.corpus == corpus], rng)
+    voices = cast_of([voice for voice in material.voices if voice.corpus == corpus], rng)
     site = None if kind == AS_RECORDED else material.site(rng, kind)
     tests = list(_tests(front_end, voices, site, rng))
     here = _enrollments(front_end, voices, site or Site(), rng)
@@ -129,7 +129,7 @@ def glimpse(
 ) -> tuple[Scene, Site]:
     """A few voices at one site, with no trials: a cheap way to learn what many sites do."""
     corpus, kind = pick(material.voices, rng).corpus, pick(ALL_KINDS, rng)
-    voices = _cast([voice for voice in material.voices if voice.corpus == corpus], rng)
+    voices = cast_of([voice for voice in material.voices if voice.corpus == corpus], rng)
     site = material.site(rng, kind)
     heard = [
         Heard(voice, front_end.speech(site.record(excerpt(voice.takes, 4, rng), rng)))
@@ -142,6 +142,6 @@ def glimpse(
 def play_hard_scene(
     front_end: FrontEnd, material: Material, corpus: str, site: Site, rng: np.random.Generator
 ) -> Scene:
-    voices = _cast([voice for voice in material.voices if voice.corpus == corpus], rng)
+    voices = cast_of([voice for voice in material.voices if voice.corpus == corpus], rng)
     tests = list(_tests(front_end, voices, site, rng))
     return Scene(corpus, site.kind, tests, _enrollments(front_end, voices, site, rng), hard=True)

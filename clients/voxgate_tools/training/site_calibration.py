@@ -11,6 +11,7 @@ from voxgate.errors import VoxgateError
 from voxgate_daemon.scoring import Preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.policy import with_calibration
+from voxgate_daemon.scoring.scorers import allowance_section
 from voxgate_models.adapted_gmm import AdaptedGmmScorer
 from voxgate_models.calibration import Calibration, Evidence, Fusion
 from voxgate_models.calibration_fit import Observations, fit_fusion, fit_thresholds
@@ -101,6 +102,8 @@ def _localized(training: Training, preset: Preset, pack: Pack, scenes: Sequence[
         pack = references.adapted_cohort(pack, scenes, rng, keep_sites=True)
     for network in training.networks(preset, pack).values():
         pack = references.recentered_backend(pack, scenes, network)
+        # The new thresholds are measured with whatever distortion the site has.
+        pack = pack.updated(Pack({allowance_section(network): {}}))
     return pack
 
 
@@ -114,6 +117,6 @@ def _rescaled(fusion: Fusion, seen: Observations) -> Fusion:
 
 
 def _tightened(earlier: Calibration, seen: Observations) -> Calibration:
-    site = fit_thresholds(earlier.fusion, seen)
+    site = fit_thresholds(earlier.fusion, seen, less=seen.evidence.allowance)
     needed = [site.accept_at(far) for far in earlier.fars]
     return replace(earlier, thresholds=np.maximum(earlier.thresholds, needed))

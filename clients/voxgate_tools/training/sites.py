@@ -45,6 +45,10 @@ def pick(choices: Sequence[T], rng: np.random.Generator) -> T:
     return choices[int(rng.integers(len(choices)))]
 
 
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
 def random_curve(rng: np.random.Generator, frequencies_hz: Floats, swing_db: float) -> Floats:
     """Gains that wander with frequency at every scale: a tilt, broad humps and narrow peaks."""
     place = np.log1p(frequencies_hz / 500) / np.log1p(RATE_HZ / 2 / 500)
@@ -79,7 +83,7 @@ def on_another_day(samples: Floats, rng: np.random.Generator) -> Floats:
 
 def _room(rng: np.random.Generator) -> Floats:
     """A direct path, a few early echoes, and a tail whose highs die first."""
-    decay_seconds = np.exp(rng.uniform(np.log(0.2), np.log(1.5)))
+    decay_seconds = log_uniform(rng, 0.2, 1.5)
     time = np.arange(int(decay_seconds * RATE_HZ)) / RATE_HZ
     hiss = rng.normal(size=len(time))
     lows = signal.sosfilt(signal.butter(1, rng.uniform(500, 3000), fs=RATE_HZ, output="sos"), hiss)

@@ -13,7 +13,7 @@ from voxgate_daemon.scoring import Preset, load_preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_daemon.scoring.policy import with_calibration
-from voxgate_daemon.scoring.scorers import BACKGROUNDS, SMALL_NETWORK, section
+from voxgate_daemon.scoring.scorers import BACKGROUNDS, SMALL_NETWORK, allowance_section, section
 from voxgate_models import backend
 from voxgate_models.adapted_gmm import AdaptedGmmScorer
 from voxgate_models.calibration import Evidence
@@ -24,6 +24,7 @@ from voxgate_models.small_network import SmallNetwork
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
 from voxgate_models.supervector import SUPERVECTORS
 from voxgate_tools.training import references
+from voxgate_tools.training.allowance import train_allowance
 from voxgate_tools.training.hard_sites import hard_scenes
 from voxgate_tools.training.material import Material, Voice
 from voxgate_tools.training.observing import RememberingNetwork, cross_validate
@@ -166,6 +167,21 @@ class Training:
             pack = with_calibration(pack, recipe, fit_calibration(own, self.seed))
         return pack
 
+    def with_allowance(self, preset: Preset, pack: Pack, afresh: bool) -> Pack:
+        """A network that has an allowance for distortion keeps it, unless `afresh`."""
+        for network in self.networks(preset, pack).values():
+            name = allowance_section(network)
+            known = pack.sections.get(name) or shipped_pack("speech").sections.get(name)
+            if known and not afresh:
+                pack = pack.updated(Pack({name: known}))
+                continue
+            system = FreeSpeechSystem(preset, pack, self.network)
+            speech_of, rng = FrontEnd(preset, pack).speech, self.rng("allowance")
+            report = partial(self.progress, "Simulating distortions")
+            if found := train_allowance(system, speech_of, self.material, rng, self.effort, report):
+                pack = pack.updated(Pack({name: vars(found)}))
+        return pack
+
 
 def train_speech_pack(
     material: Material,
@@ -206,4 +222,5 @@ def train_speech_pack(
             kinds = [AS_RECORDED] if SpeakerGmmScorer.name in preset.scorers else ALL_KINDS
             scenes[preset.gate] = training.scenes(preset, pack, kinds, _ROUNDS)
         pack = training.calibrated(preset, pack, scenes[preset.gate])
+        pack = training.with_allowance(preset, pack, afresh=distill)
     return pack

@@ -83,9 +83,8 @@ class VoiceComparison:
         free_speech, mean = scorers.free_speech_calibration, scorers.mean_embedding
         ratios = free_speech.fusion(evidence) if free_speech else evidence.scores[:, 0]
         enrolled = np.array([index_vector(part) for part in parts])
-        return Evidence.joined(
-            [_column(ratios), _column(unit(enrolled - mean) @ unit(vector - mean))]
-        )
+        columns = _column(ratios), _column(unit(enrolled - mean) @ unit(vector - mean))
+        return replace(Evidence.joined(columns), allowance=evidence.allowance)
 
 
 class PromptedJudge:

@@ -79,8 +79,9 @@ class CalibratedSystem:
     target_far: float
 
     def scores(self, evidence: Evidence) -> Floats:
-        raw: Floats = np.asarray(evidence.scores[:, 0])
-        return self.calibration.fusion(evidence) if self.calibration else raw
+        if self.calibration is None:
+            return np.asarray(evidence.scores[:, 0])
+        return self.calibration.fusion(evidence) - evidence.allowance
 
     def policy(self, speakers: int = 1) -> Policy:
         """A stranger gets a chance against each of the `speakers`, so they share the rate."""

@@ -26,6 +26,10 @@ def section(pack: Pack, name: str) -> Arrays:
     return pack.sections[name]
 
 
+def allowance_section(network: Embedder) -> str:
+    return f"allowance/{network.extractor}"
+
+
 def listen(
     preset: Preset, pack: Pack, rate_hz: int, filter_bank: FilterBank = KALDI_BANKS
 ) -> Listener:
@@ -46,7 +50,10 @@ def build_scorer(name: str, preset: Preset, pack: Pack, network: Embedder | None
             return SupervectorScorer(name, *arrays)
         return AdaptedGmmScorer(*arrays, *selection)
     if name in (LARGE, SMALL) and network:
-        return EmbeddingScorer(network, pack.sections.get(f"backend/{network.extractor}"), name)
+        backend = pack.sections.get(f"backend/{network.extractor}")
+        return EmbeddingScorer(
+            network, backend, name, pack.sections.get(allowance_section(network))
+        )
     raise VoxgateError("bad_setting", f"there is no scorer {name!r}")
 
 

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from verifiers import decide, enroll
 from voxgate_daemon.model_files import load_network
 from voxgate_daemon.scoring import Verifier, load_preset
-from voxgate_models.pack import shipped_pack
+from voxgate_models.pack import Pack, shipped_pack
 from voxgate_tools.audio import read_audio
 from voxgate_tools.cli import main
 from voxgate_tools.demo.voices import ADA, BEN
@@ -90,6 +90,10 @@ def test_training_is_seeded_and_its_pack_tells_speakers_apart(readers, shared, t
             decide(verifier.verification(reader, 16000), read_audio(inputs / name)[0]).score
         )
     assert verifier.calibrated
+    assert any(
+        name.startswith("allowance/") and arrays
+        for name, arrays in Pack.from_bytes((tmp_path / "one").read_bytes()).sections.items()
+    )
     assert scores[0] > scores[1]
     again = voxgate("train", readers, "-o", tmp_path / "one")
     assert again.exit_code == 2
@@ -122,6 +126,9 @@ def test_enough_speakers_refit_the_cohort_and_keep_voiceprints_valid(
     old, new = before.pack.sections[refitted], pack.sections[refitted]
     assert any(not np.array_equal(old[name], new[name]) for name in old)
     assert after.standing(ada) == "ok"
+    allowance = f"allowance/{after.scoring.system.scorers[0].extractor}"
+    assert before.pack.sections[allowance]
+    assert not Pack.from_bytes(pack.to_bytes()).sections[allowance]
     assert decide(after.verification(ada, 16000), ADA.test()).outcome == "accept"
     assert decide(after.verification(ada, 16000), BEN.test()).outcome != "accept"
 
