@@ -13,6 +13,7 @@ from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.policy import with_calibration
 from voxgate_daemon.scoring.scorers import allowance_section
 from voxgate_models.adapted_gmm import AdaptedGmmScorer
+from voxgate_models.allowance import Allowance
 from voxgate_models.calibration import Calibration, Evidence, Fusion
 from voxgate_models.calibration_fit import Observations, fit_fusion, fit_thresholds
 from voxgate_models.embedding import Embedder
@@ -81,9 +82,10 @@ def calibrate_site(
     elif enough:
         seen = training.observed(preset, pack, partial(_localized, training), scenes)
         calibration = fit_thresholds(_rescaled(earlier.fusion, seen), seen)
-        pack = with_calibration(
-            _localized(training, preset, pack, scenes), system.recipe, calibration
-        )
+        pack = _localized(training, preset, pack, scenes)
+        for network in training.networks(preset, pack).values():
+            pack = _without_usual_allowance(pack, network, seen)
+        pack = with_calibration(pack, system.recipe, calibration)
     else:
         seen = Observations.joined([each for s in scenes for each in observe(system, s)])
         pack = with_calibration(pack, system.recipe, _tightened(earlier, seen))
@@ -102,9 +104,15 @@ def _localized(training: Training, preset: Preset, pack: Pack, scenes: Sequence[
         pack = references.adapted_cohort(pack, scenes, rng, keep_sites=True)
     for network in training.networks(preset, pack).values():
         pack = references.recentered_backend(pack, scenes, network)
-        # The new thresholds are measured with whatever distortion the site has.
-        pack = pack.updated(Pack({allowance_section(network): {}}))
     return pack
+
+
+def _without_usual_allowance(pack: Pack, network: Embedder, seen: Observations) -> Pack:
+    """The site's thresholds cover the distortion that it has. Only worse is left to allow for."""
+    if not (arrays := pack.sections.get(name := allowance_section(network))):
+        return pack
+    usual = float(np.quantile(seen.evidence.allowance, 0.95))
+    return pack.updated(Pack({name: vars(Allowance(**arrays).lowered(usual))}))
 
 
 def _rescaled(fusion: Fusion, seen: Observations) -> Fusion:

@@ -171,7 +171,7 @@ class Training:
         """A network that has an allowance for distortion keeps it, unless `afresh`."""
         for network in self.networks(preset, pack).values():
             name = allowance_section(network)
-            known = pack.sections.get(name) or shipped_pack("speech").sections.get(name)
+            known = shipped_pack("speech").sections.get(name) or pack.sections.get(name)
             if known and not afresh:
                 pack = pack.updated(Pack({name: known}))
                 continue

@@ -1,6 +1,7 @@
 """`voxgate train` and `voxgate calibrate`, small and on real speech."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,12 +11,13 @@ from threadpoolctl import threadpool_limits
 from verifiers import decide, enroll
 from voxgate_daemon.model_files import load_network
 from voxgate_daemon.scoring import Verifier, load_preset
+from voxgate_models.channel import rms
 from voxgate_models.pack import Pack, shipped_pack
 from voxgate_tools.audio import read_audio
 from voxgate_tools.cli import main
 from voxgate_tools.demo.voices import ADA, BEN
 from voxgate_tools.evaluation.kaldi import Corpus
-from voxgate_tools.training.material import HeldOut, Voice, load_material
+from voxgate_tools.training.material import HeldOut, Material, Voice, load_material
 from voxgate_tools.training.site_calibration import calibrate_site, speakers_needed
 from voxgate_tools.training.small_network import taught_voices
 
@@ -108,6 +110,24 @@ def test_too_few_speakers_are_said_so_and_never_lower_the_threshold(readers, tmp
     assert found["accept_at"] >= found["earlier_accept_at"]
 
 
+def allowance_given_up(verifier, site_pack):
+    name = f"allowance/{verifier.scoring.system.scorers[0].extractor}"
+    return (verifier.pack.sections[name]["bias"] - site_pack.sections[name]["bias"]).item()
+
+
+def test_a_site_that_clips_is_not_charged_for_it_twice(readers, model_path):
+    before = Verifier(
+        load_preset("default", {"target_far": 0.02}), network=load_network(model_path)
+    )
+    voices = [
+        replace(voice, takes=[np.clip(2 * take / rms(take), -1, 1) for take in voice.takes])
+        for voice in load_material([readers]).voices
+    ]
+    pack, found = calibrate_site(before.preset, before.pack, before.network, Material(voices))
+    assert found.enough
+    assert allowance_given_up(before, pack) > 3
+
+
 @pytest.mark.parametrize(
     ("preset", "refitted"), [("lite", "cohort/adapted-gmm"), ("default", "backend/campplus")]
 )
@@ -126,9 +146,7 @@ def test_enough_speakers_refit_the_cohort_and_keep_voiceprints_valid(
     old, new = before.pack.sections[refitted], pack.sections[refitted]
     assert any(not np.array_equal(old[name], new[name]) for name in old)
     assert after.standing(ada) == "ok"
-    allowance = f"allowance/{after.scoring.system.scorers[0].extractor}"
-    assert before.pack.sections[allowance]
-    assert not Pack.from_bytes(pack.to_bytes()).sections[allowance]
+    assert allowance_given_up(before, pack) < 1.5
     assert decide(after.verification(ada, 16000), ADA.test()).outcome == "accept"
     assert decide(after.verification(ada, 16000), BEN.test()).outcome != "accept"
 
