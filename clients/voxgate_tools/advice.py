@@ -9,6 +9,7 @@ _ADVICE = {
     "too_short": "too little speech; keep talking for a few seconds more",
     "too_noisy": "too much noise; move closer to the microphone, or somewhere quieter",
     "clipped": "the sound is distorted; move back, or lower the input volume",
+    "distorted": "too distorted to be sure; check the codec, noise filter and sample rate",
     "inconclusive": "the voice is neither clearly right nor clearly wrong; try again",
     "bad_audio": "the audio holds values that are not numbers; check what recorded it",
     "uncalibrated": "this model has no calibration yet; run `voxgate calibrate`",

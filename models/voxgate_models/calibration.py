@@ -23,6 +23,11 @@ class Evidence:
     # Whether the words pass for the prompt, given how that model's speaker says them. Costly.
     words_right: Callable[[int], bool] = unprompted
 
+    @property
+    def allowances(self) -> Floats:
+        """[models], also where no scorer gave one."""
+        return self.allowance + np.zeros(len(self.scores))
+
     @classmethod
     def joined(cls, pieces: Sequence["Evidence"]) -> "Evidence":
         """The columns of several scorers, side by side."""

@@ -38,7 +38,7 @@ class Observations:
             Evidence(
                 np.concatenate([piece.evidence.scores for piece in pieces]),
                 np.concatenate([piece.evidence.conditions for piece in pieces]),
-                np.concatenate([p.evidence.allowance + np.zeros(len(p.trial)) for p in pieces]),
+                np.concatenate([piece.evidence.allowances for piece in pieces]),
             ),
             np.concatenate([piece.is_target for piece in pieces]),
             np.concatenate([p.trial + offset for p, offset in zip(pieces, offsets, strict=True)]),

@@ -56,7 +56,7 @@ def observe(system: FreeSpeechSystem, scene: Scene, source: int = 0) -> Iterator
         rows = len(enrolled) * len(looks)
         scores = np.stack([look.scores for look in looks], axis=1).reshape(rows, -1)
         conditions = np.stack([look.conditions for look in looks], axis=1)
-        allowances = np.stack([look.allowance + np.zeros(len(enrolled)) for look in looks], axis=1)
+        allowances = np.stack([look.allowances for look in looks], axis=1)
         yield Observations(
             Evidence(scores, conditions.reshape(rows, conditions.shape[2]), allowances.ravel()),
             np.repeat([each.voice is test.voice for each in enrolled], len(looks)),

@@ -41,6 +41,13 @@ class Match:
     policy: Policy
     name: str | None = None
     words_right: bool = True
+    allowance: float = 0  # for distortion; it is already off the score
+
+    @property
+    def held_back(self) -> bool:
+        """Whether only the allowance keeps it from an accept."""
+        gap = self.policy.accept_at - (self.score or 0)
+        return 0 < gap <= self.allowance
 
 
 class Gallery(Protocol):
@@ -115,6 +122,8 @@ class Attempt:
         match = self._latest[0]
         if decided := match.policy.decide(match.score, look, match.words_right):
             outcome, reason = decided
+            if match.held_back and reason in ("inconclusive", "too_short"):
+                reason = "distorted"
             self._conclude(
                 outcome,
                 self._mismatch if reason == "mismatch" else reason,
@@ -154,7 +163,8 @@ def verification(scoring: CalibratedSystem, stream: Stream, voiceprint: Voicepri
             return Match(None, scoring.verification_policy)
         evidence = judge.evidence([voiceprint])
         score = float(scoring.scores(evidence)[0])
-        return Match(score, scoring.verification_policy, words_right=evidence.words_right(0))
+        policy, allowance = scoring.verification_policy, float(evidence.allowances[0])
+        return Match(score, policy, None, evidence.words_right(0), allowance)
 
     return Attempt(stream, match)
 
@@ -189,7 +199,8 @@ def identification(
             scores = own.scores(evidence)
             best = int(scores.argmax())
             name, words_right = list(voiceprints)[best], evidence.words_right(best)
-            matches.append(Match(float(scores[best]), own.policy(speakers), name, words_right))
+            score, allowance = float(scores[best]), float(evidence.allowances[best])
+            matches.append(Match(score, own.policy(speakers), name, words_right, allowance))
         policy = scoring.policy(speakers)
         return max(matches, key=_margin, default=Match(min(policy.reject_at, 0.0), policy))
 

@@ -106,3 +106,18 @@ def test_prompted_digits_allow_for_it_too(shared, network):
         for verifier in (guarded, without_allowance(guarded))
     )
     assert with_it < without - 1
+
+
+def test_a_true_speaker_who_is_held_back_is_told_why(readers, network):
+    guarded = Verifier(load_preset("default"), network=network)
+    unguarded, held_back = without_allowance(guarded), 0
+    for clips, tests in readers[:8]:
+        voiceprint = enroll(guarded, [faster(clip) for clip, _ in clips])
+        verdict, otherwise = (
+            decide(verifier.verification(voiceprint, 16000), faster(tests[0][0]))
+            for verifier in (guarded, unguarded)
+        )
+        if verdict.reason == "distorted":
+            assert (verdict.outcome, otherwise.outcome) == ("undecided", "accept")
+            held_back += 1
+    assert held_back >= 3
