@@ -131,7 +131,7 @@ def train_allowance(
     first = voices_to_teach(material.voices)
     casts = first, [voice for voice in material.voices if voice not in first]
     visits: tuple[list[Visit], list[Visit]] = [], []
-    count = math.ceil(_SITES * effort) if first else 0
+    count = math.ceil(_SITES * effort) if len(first) >= _FEWEST_VOICES else 0
     for done in range(1, count + 1):
         apart = done % 4 == 0
         if made := visit(system, speech_of, material, casts[apart], rng):
