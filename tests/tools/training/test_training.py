@@ -20,6 +20,7 @@ from voxgate_tools.evaluation.kaldi import Corpus
 from voxgate_tools.training.material import HeldOut, Material, Voice, load_material
 from voxgate_tools.training.site_calibration import calibrate_site, speakers_needed
 from voxgate_tools.training.small_network import taught_voices
+from voxgate_tools.training.speech_pack import train_speech_pack
 
 
 @pytest.fixture(autouse=True)
@@ -170,6 +171,21 @@ def test_another_network_decides_only_once_it_is_calibrated(readers):
     after = Verifier(preset, pack, BandAverages())
     assert found.earlier_accept_at is None
     assert decide(after.verification(ada, 16000), ADA.test()).reason != "uncalibrated"
+
+
+def test_training_teaches_another_network_an_allowance_of_its_own(readers):
+    preset = load_preset("default", {"scorers": ["embedding"]})
+    pack = train_speech_pack(
+        load_material([readers]),
+        BandAverages(),
+        presets=[preset],
+        extractors=shipped_pack("speech"),
+        effort=0.01,
+    )
+    assert pack.sections["allowance/band-averages"]
+    verifier = Verifier(preset, Pack.from_bytes(pack.to_bytes()), BandAverages())
+    ada = enroll(verifier, ADA.enrollment()[:1])
+    assert np.isfinite(decide(verifier.verification(ada, 16000), ADA.test()).score)
 
 
 @pytest.mark.parametrize("far", [0.1, 0.01, 0.001, 1e-5])
