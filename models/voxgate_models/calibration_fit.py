@@ -19,6 +19,8 @@ _EVENTS_NEEDED = 8  # false accepts behind a threshold that counts as measured
 _CONFIDENCE_DEVIATIONS = 1.28
 _LOST_TO_EARLY_REJECTS = 0.002
 _MOST_FITTED_ROWS = 200_000
+# No false accept among n trials puts the rate under 3/n, with 95% confidence.
+RULE_OF_THREE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +145,7 @@ def covered_nats(calibration: Calibration, strangers: Callable[[float], Floats])
 
     def holds(nats: float) -> bool:
         accepted = strangers(nats) >= calibration.accept_at(far)
-        return bool(accepted.sum() + 3 <= far * len(accepted))  # few trials prove nothing
+        return bool(accepted.sum() + RULE_OF_THREE <= far * len(accepted))
 
     return max(filter(holds, np.arange(0, 3, 0.05).tolist()), default=0.0)
 

@@ -56,8 +56,7 @@ def visit(
     # Small corpora come up more often than their share, since they show other ways of speaking.
     corpus = pick(pick([corpora, sorted(set(corpora))], rng), rng)
     site, heard = draw_distorting_site(material, rng), []
-    cast = cast_of([voice for voice in voices if voice.corpus == corpus], rng)
-    for voice in cast[:_VOICES_PER_VISIT]:
+    for voice in cast_of(voices, corpus, rng)[:_VOICES_PER_VISIT]:
         takes = pick([voice.takes, voice.takes[: voice.neutral_takes] or voice.takes], rng)
         samples = site.record(excerpt(takes, rng.uniform(0.5, 1) * _LONGEST_SECONDS, rng), rng)
         heard.append(speech_of(samples[: _LONGEST_SECONDS * RATE_HZ]))
@@ -137,6 +136,7 @@ def train_allowance(
         if made := visit(system, speech_of, material, casts[apart], rng):
             visits[apart].append(made)
         report(done, count)
-    if not system.calibration or any(len({v.distorted for v in own}) < 2 for own in visits):
+    if any(len({v.distorted for v in own}) < 2 for own in visits):
         return None
+    assert system.calibration
     return fit_allowance(*visits, system.calibration)

@@ -94,8 +94,9 @@ def _tests(
             yield Heard(voice, listener.speech, tuple(dict.fromkeys(looks)))
 
 
-def cast_of(voices: Sequence[Voice], rng: np.random.Generator) -> list[Voice]:
+def cast_of(everyone: Sequence[Voice], corpus: str, rng: np.random.Generator) -> list[Voice]:
     """Voices for one scene. Those with many takes come up more often, having more to say."""
+    voices = [voice for voice in everyone if voice.corpus == corpus]
     odds = np.sqrt([len(voice.takes) for voice in voices])
     count = min(_VOICES_PER_SCENE, len(voices))
     return [voices[i] for i in rng.choice(len(voices), count, replace=False, p=odds / odds.sum())]
@@ -114,7 +115,7 @@ def scene_plan(material: Material, rounds: float, kinds: Sequence[str]) -> list[
 def play_scene(
     front_end: FrontEnd, material: Material, corpus: str, kind: str, rng: np.random.Generator
 ) -> Scene:
-    voices = cast_of([voice for voice in material.voices if voice.corpus == corpus], rng)
+    voices = cast_of(material.voices, corpus, rng)
     site = None if kind == AS_RECORDED else material.site(rng, kind)
     tests = list(_tests(front_end, voices, site, rng))
     here = _enrollments(front_end, voices, site or Site(), rng)
@@ -129,7 +130,7 @@ def glimpse(
 ) -> tuple[Scene, Site]:
     """A few voices at one site, with no trials: a cheap way to learn what many sites do."""
     corpus, kind = pick(material.voices, rng).corpus, pick(ALL_KINDS, rng)
-    voices = cast_of([voice for voice in material.voices if voice.corpus == corpus], rng)
+    voices = cast_of(material.voices, corpus, rng)
     site = material.site(rng, kind)
     heard = [
         Heard(voice, front_end.speech(site.record(excerpt(voice.takes, 4, rng), rng)))
@@ -142,6 +143,6 @@ def glimpse(
 def play_hard_scene(
     front_end: FrontEnd, material: Material, corpus: str, site: Site, rng: np.random.Generator
 ) -> Scene:
-    voices = cast_of([voice for voice in material.voices if voice.corpus == corpus], rng)
+    voices = cast_of(material.voices, corpus, rng)
     tests = list(_tests(front_end, voices, site, rng))
     return Scene(corpus, site.kind, tests, _enrollments(front_end, voices, site, rng), hard=True)

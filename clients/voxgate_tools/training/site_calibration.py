@@ -15,7 +15,7 @@ from voxgate_daemon.scoring.scorers import allowance_section
 from voxgate_models.adapted_gmm import AdaptedGmmScorer
 from voxgate_models.allowance import Allowance
 from voxgate_models.calibration import Calibration, Evidence, Fusion
-from voxgate_models.calibration_fit import Observations, fit_fusion, fit_thresholds
+from voxgate_models.calibration_fit import RULE_OF_THREE, Observations, fit_fusion, fit_thresholds
 from voxgate_models.embedding import Embedder
 from voxgate_models.pack import Pack
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
@@ -26,8 +26,6 @@ from voxgate_tools.training.scenes import ALL_KINDS, Scene
 from voxgate_tools.training.sites import AS_RECORDED
 from voxgate_tools.training.speech_pack import Progress, Training
 
-# No false accept among n pairs of speakers puts the rate under 3/n, with 95% confidence.
-_RULE_OF_THREE = 3
 _ROUNDS = 8
 
 
@@ -42,7 +40,8 @@ class SiteFindings:
 
 
 def speakers_needed(far: float) -> int:
-    return math.ceil(0.5 + math.sqrt(0.25 + _RULE_OF_THREE / far))
+    """Each ordered pair of speakers counts as one trial."""
+    return math.ceil(0.5 + math.sqrt(0.25 + RULE_OF_THREE / far))
 
 
 def calibrate_site(
