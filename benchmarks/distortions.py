@@ -12,11 +12,11 @@ import av
 import click
 import numpy as np
 import soxr
+from scipy import signal
+from scipy.linalg import solve_toeplitz
 
 from accuracy import SHARED
-from voxgate import VoxgateError
-from voxgate_daemon.model_files import load_network
-from voxgate_daemon.scoring import Verifier, load_preset
+from claims import accepts, enrolled, verifier_for
 from voxgate_models.arrays import RATE_HZ
 from voxgate_models.channel import add_noise, rms
 from voxgate_tools.cli import options
@@ -49,11 +49,26 @@ def holed(samples, rng):
     return samples * (rng.random(len(samples)) > 0.15).repeat(320)[: len(samples)]
 
 
-# Training saw neither the codec nor the denoiser that are marked.
+def whispered(samples, rng):
+    """A linear-prediction vocoder, driven by noise alone."""
+    samples, window = signal.lfilter([1, -0.9], 1, samples), signal.get_window("hann", 400)
+    whisper = np.zeros(len(samples))
+    for at in range(0, len(samples) - 400, 200):
+        frame = samples[at : at + 400] * window
+        lags = np.correlate(frame, frame, "full")[399:419]
+        lags[0] = 1.0001 * lags[0] + 1e-12
+        taps = solve_toeplitz(lags[:-1], lags[1:])
+        breath = rng.normal(0, np.sqrt((lags[0] - taps @ lags[1:]) / 400), 400)
+        whisper[at : at + 400] += window * signal.lfilter([1], [1, *-taps], breath)
+    return whisper
+
+
+# Training saw none of those that are marked.
 DISTORTIONS = {
     "Opus, 6 kbit/s": lambda x, _: through_codec(x, "libopus", "ogg", 8000, 6000),
     "G.723.1 (unseen)": lambda x, _: through_codec(x, "g723_1", "g723_1", 8000, 6300),
     "afftdn (unseen)": denoised,
+    "Whisper (unseen)": whispered,
     "Heavy clipping": lambda x, _: np.clip(1.5 * x / rms(x), -1, 1),
     "15% of packets lost": holed,
     "1.35 times the speed": lambda x, _: soxr.resample(x, 1.35 * RATE_HZ, RATE_HZ),
@@ -63,35 +78,19 @@ DISTORTIONS = {
 
 def error_rates(name: str, preset: str, distortion: str, pack: Path | None) -> str:
     """A refused enrollment has no impostor trials, and all of its speaker's tests fail."""
-    network = load_network(SHARED / "models" / "campplus.onnx")
-    verifier, rng = Verifier(load_preset(preset), pack, network), np.random.default_rng(0)
+    verifier, rng = verifier_for(preset, pack), np.random.default_rng(0)
     protocol = read_protocol(SHARED / "protocols" / name)
 
     def heard(speech):
         words = speech.words if verifier.vocabulary else ()
         return DISTORTIONS[distortion](protocol.audio(speech), rng).astype(np.float32), words
 
-    voiceprints = {}
-    for model in protocol.models:
-        enrollment = verifier.enrollment()
-        with suppress(VoxgateError):
-            for samples, words in map(heard, model.clips):
-                enrollment.begin_clip(RATE_HZ, words)
-                enrollment.feed(samples)
-                enrollment.end_clip()
-            voiceprints[model.speaker] = enrollment.finish()
+    voiceprints = enrolled(verifier, {m.speaker: map(heard, m.clips) for m in protocol.models})
     if len(voiceprints) < 2:
         return "not enrolled"
     tests = [protocol.tests[i] for i in sorted(rng.permutation(len(protocol.tests))[:MOST_TESTS])]
-    own, others = [], []
-    for test in tests:
-        samples, words = heard(test.speech)
-        trials = verifier.trials(list(voiceprints.values()), RATE_HZ, words)
-        trials.feed(samples)
-        trials.finish()
-        for speaker, trial in zip(voiceprints, trials.results(), strict=True):
-            (own if speaker == test.speaker else others).append(trial.outcome == "accept")
-    return f"{100 * np.mean(others):.2f} / {100 - 100 * sum(own) / len(tests):.0f}"
+    own, others = accepts(verifier, voiceprints, ((t.speaker, heard(t.speech)) for t in tests))
+    return f"{100 * np.mean(others):.2f} / {100 - 100 * np.mean(own):.0f}"
 
 
 @click.command(help=__doc__.splitlines()[0])

@@ -1,6 +1,6 @@
 """How much of a likeness may be owed to distortion.
 
-A network hears a codec, an overload or a wrong speed as part of the voice. So strangers who share
+A network hears a codec, a whisper or a wrong speed as part of the voice. So strangers who share
 one sound alike, by more than a fusion that was fitted on rooms and lines allows for.
 """
 

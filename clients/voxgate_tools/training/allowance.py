@@ -26,6 +26,7 @@ _VOICES_PER_VISIT, _FEWEST_VOICES = 14, 6
 _LONGEST_SECONDS = 12
 _NEAREST_TRIALS = 3
 _HIDDEN_UNITS, _WEIGHT_DECAY, _EPOCHS = 128, 3.0, 25
+_MEMBERS = 4  # side by side in one layer; their mean charges undistorted speech a third less
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,20 +86,31 @@ def _likeness(visit: Visit) -> Floats:
     return np.tile(np.sort(np.hstack([best, best.T]))[:, -_NEAREST_TRIALS:].mean(axis=1), 2)
 
 
+def _perceptron(inputs: Floats, targets: Floats, seed: int) -> list[Floats]:
+    """Both layers' weights, and then their biases."""
+    model = MLPRegressor(
+        hidden_layer_sizes=[_HIDDEN_UNITS], alpha=_WEIGHT_DECAY, max_iter=_EPOCHS, random_state=seed
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model.fit(inputs, targets)
+    return [*model.coefs_, *model.intercepts_]
+
+
 def _taught(visits: Sequence[Visit]) -> Allowance:
     """Tells from one recording how much more like it than usual distortion makes strangers."""
     usual = np.median(np.concatenate([_likeness(each) for each in visits if not each.distorted]))
     targets = np.concatenate([(_likeness(v) - usual).clip(min=0) * v.distorted for v in visits])
     inputs = np.vstack([descriptors(each.recordings) for each in visits])
     mean, scale = inputs.mean(axis=0), 1 / inputs.std(axis=0).clip(min=1e-6)
-    model = MLPRegressor(
-        hidden_layer_sizes=[_HIDDEN_UNITS], alpha=_WEIGHT_DECAY, max_iter=_EPOCHS, random_state=0
+    members = [_perceptron((inputs - mean) * scale, targets, seed) for seed in range(_MEMBERS)]
+    first, last, biases, bias = zip(*members, strict=True)
+    hidden = scale[:, None] * np.hstack(first)
+    layers = (
+        hidden,
+        np.hstack(biases) - mean @ hidden,
+        np.vstack(last)[:, 0] / _MEMBERS,
+        np.mean(bias, 0),
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit((inputs - mean) * scale, targets)
-    (first, last), (biases, bias) = model.coefs_, model.intercepts_
-    first = scale[:, None] * first
-    layers = first, biases - mean @ first, last[:, 0], bias
     # Weight decay leaves subnormal numbers behind, which are slow to multiply.
     return Allowance(*(np.where(abs(each) > 1e-12, each, 0).astype("f4") for each in layers))
 

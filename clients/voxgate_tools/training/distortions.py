@@ -1,4 +1,4 @@
-"""What no filter or added noise can imitate: codecs, overload, denoisers, crowds, wrong speeds."""
+"""What no filter or added noise can imitate: codecs, overload, denoisers, whispers and so on."""
 
 import io
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from functools import partial
 import av
 import numpy as np
 import soxr
-from scipy import signal
+from scipy import ndimage, signal
 
 from voxgate_models.arrays import RATE_HZ, STEP_SAMPLES, Floats
 from voxgate_models.channel import add_noise, convolve, rms
@@ -51,6 +51,21 @@ def _speed(material: Material, rng: Random) -> Effect:
     """Near 1, a child or a giant. Further off, a client that names the wrong sample rate."""
     speed = log_uniform(rng, *pick([(1.1, 1.6), (1.1, 1.6), (0.65, 0.9), (1 / 3, 3)], rng))
     return partial(soxr.resample, in_rate=RATE_HZ * speed, out_rate=RATE_HZ)
+
+
+def _whisper(material: Material, rng: Random) -> Effect:
+    """Breath in place of the voice: noise under each moment's spectral outline."""
+    smoothing_bins, knee_hz = rng.uniform(2.5, 6), log_uniform(rng, 50, 1500)
+
+    def whispered(samples: Floats) -> Floats:
+        hertz, _, spectra = signal.stft(samples, RATE_HZ, nperseg=512)
+        outline = np.sqrt(ndimage.gaussian_filter1d(np.abs(spectra) ** 2, smoothing_bins, axis=0))
+        breath = signal.stft(rng.normal(size=len(samples)), nperseg=512)[2]
+        thinned = outline * (hertz / np.hypot(hertz, knee_hz))[:, None]
+        hissed: Floats = signal.istft(thinned * breath / breath.std(), nperseg=512)[1]
+        return hissed
+
+    return whispered
 
 
 def _crowd(material: Material, rng: Random) -> Effect:
@@ -106,7 +121,7 @@ def _lost_packets(material: Material, rng: Random) -> Effect:
 
 
 # Each with its chance, in the order in which sound meets them. The site comes between the two.
-_BEFORE_THE_ROOM = ((_speed, 0.16), (_crowd, 0.08))
+_BEFORE_THE_ROOM = ((_speed, 0.16), (_whisper, 0.08), (_crowd, 0.08))
 _AFTER_THE_ROOM = ((_overload, 0.16), (_denoiser, 0.14), (_codec, 0.22), (_lost_packets, 0.07))
 
 
@@ -127,10 +142,14 @@ class DistortingSite:
         return samples
 
 
-def draw_distorting_site(material: Material, rng: Random) -> DistortingSite:
-    """Any kind of site. Four in ten draw no distortion, and two in ten several."""
+def draw_distorting_site(material: Material, rng: Random, crowds: bool = True) -> DistortingSite:
+    """Any kind of site. A third draw no distortion, and a quarter several."""
     before, after = (
-        [effect(material, rng) for effect, chance in effects if rng.random() < chance]
+        [
+            effect(material, rng)
+            for effect, chance in effects
+            if rng.random() < chance and (crowds or effect is not _crowd)
+        ]
         for effects in (_BEFORE_THE_ROOM, _AFTER_THE_ROOM)
     )
     kind = "clean" if rng.random() < 0.3 else None

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import soxr
+from scipy import signal
 
 from verifiers import decide, enroll
 from voxgate_daemon.scoring import Verifier, load_preset
@@ -17,6 +18,15 @@ def clipped(samples):
 
 def faster(samples):
     return soxr.resample(samples, 1.35 * 16000, 16000)
+
+
+def whispered(samples):
+    """Each frame's lowest cepstra, with random phases."""
+    cepstra = np.fft.irfft(np.log(abs(signal.stft(samples, nperseg=320)[2]) + 1e-7), axis=0)
+    cepstra[24:-23] = 0
+    outline = np.fft.rfft(cepstra, axis=0).real
+    phases = np.random.default_rng(len(samples)).uniform(0, 2 * np.pi, outline.shape)
+    return signal.istft(np.exp(outline + 1j * phases), nperseg=320)[1].astype(np.float32)
 
 
 def holed(samples):
@@ -58,7 +68,13 @@ def trials_of(verifier, voiceprints, samples, words=()):
 
 @pytest.mark.parametrize(
     ("preset", "distort"),
-    [("default", clipped), ("default", faster), ("lite", faster), ("lite", holed)],
+    [
+        ("default", clipped),
+        ("default", faster),
+        ("default", whispered),
+        ("lite", faster),
+        ("lite", holed),
+    ],
 )
 def test_it_keeps_out_strangers_whom_a_shared_distortion_would_let_in(
     readers, network, preset, distort
