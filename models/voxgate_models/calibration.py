@@ -22,6 +22,7 @@ class Evidence:
     allowance: Floats | float = 0  # [models]: the nats that distortion on both sides may have added
     # Whether the words pass for the prompt, given how that model's speaker says them. Costly.
     words_right: Callable[[int], bool] = unprompted
+    discount: Floats | float = 0  # [models]: the nats that a passphrase may have added
 
     @property
     def allowances(self) -> Floats:

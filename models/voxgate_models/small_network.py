@@ -57,14 +57,22 @@ class SmallNetwork:
         )
         self.size = len(self._output[1])
 
-    def embed(self, banks: Floats) -> Floats:
-        planes = (banks - banks.mean(axis=0))[..., None]
+    def frames(self, centred: Floats) -> Floats:
+        """The last convolution's output, at half the frame rate."""
+        planes = centred[..., None]
         for layer, (weights, bias) in zip(LAYERS, self._layers, strict=True):
             made = _convolved(planes, layer, weights)
             made += bias
             np.maximum(made, 0, out=made)
             planes = made + planes if layer.residual else made
-        frames, (weights, bias) = planes[:, 0], self._output
+        return planes[:, 0]
+
+    def output(self, pooled: Floats) -> Floats:
+        weights, bias = self._output
+        outputs: Floats = pooled @ weights + bias
+        return outputs
+
+    def embed(self, banks: Floats) -> Floats:
+        frames = self.frames(banks - banks.mean(axis=0))
         deviations = np.sqrt(np.maximum(frames.var(axis=0), LEAST_VARIANCE))
-        embedding: Floats = np.concatenate([frames.mean(axis=0), deviations]) @ weights + bias
-        return embedding
+        return self.output(np.concatenate([frames.mean(axis=0), deviations]))

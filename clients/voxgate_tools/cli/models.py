@@ -1,14 +1,18 @@
 """voxgate models: fetch the neural model, and say which one would run."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from voxgate.errors import VoxgateError
-from voxgate_tools.cli import options
-from voxgate_tools.cli.output import print_json, print_line, progress
+from voxgate_tools.cli import options, packs
+from voxgate_tools.cli.output import print_json, print_line
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+if TYPE_CHECKING:
+    from voxgate_tools.training.material import Material
 
 
 @click.group()
@@ -41,30 +45,44 @@ def show(model: Path | None, as_json: bool) -> None:
     _describe(_required(find_model(model, download=False)), as_json)
 
 
-@command.command("fit-ranges", hidden=True)
-@click.argument("corpora", nargs=-1, required=True, type=_FOLDER)
-@click.option("--noise", type=_FOLDER, help="A Kaldi directory of noises.")
-@click.option("--channels", type=_FOLDER, help="A folder of impulse responses.")
-@click.option("--hold-out", type=_FOLDER, multiple=True, help="A protocol to keep clear of.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True)
-@options.model
-def fit_ranges(
-    corpora: tuple[Path, ...],
-    noise: Path | None,
-    channels: Path | None,
-    hold_out: tuple[Path, ...],
-    out: Path,
-    model: Path | None,
-) -> None:
-    """For developers: regenerate the shipped ranges of the 8-bit network."""
-    from voxgate_daemon.model_files import find_model
-    from voxgate_tools.training.material import load_material
-    from voxgate_tools.training.network_ranges import fit_ranges
+def _regenerates(fit: Callable[[Path, "Material", packs.Report], bytes]) -> click.Command:
+    """A command that makes one of the shipped files from the model and training corpora."""
 
-    path = _required(find_model(model, download=True))
-    material = load_material(corpora, noise, channels, hold_out)
-    with progress("Measuring") as report:
-        out.write_bytes(fit_ranges(path, material, report))
+    @command.command(fit.__name__.replace("_", "-"), help=fit.__doc__, hidden=True)
+    @click.argument("corpora", nargs=-1, required=True, type=packs.FOLDER)
+    @click.option("--noise", type=packs.FOLDER, help="A Kaldi directory of noises.")
+    @click.option("--channels", type=packs.FOLDER, help="A folder of impulse responses.")
+    @click.option(
+        "--hold-out", type=packs.FOLDER, multiple=True, help="A protocol to keep clear of."
+    )
+    @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True)
+    @options.model
+    def regenerate(out: Path, model: Path | None, **sources: Any) -> None:
+        from voxgate_daemon.model_files import find_model
+        from voxgate_tools.training.material import load_material
+
+        path = _required(find_model(model, download=True))
+        with packs.stages() as report:
+            out.write_bytes(fit(path, load_material(**sources), report))
+
+    return regenerate
+
+
+@_regenerates
+def fit_ranges(model: Path, material: "Material", report: packs.Report) -> bytes:
+    """For developers: regenerate the shipped ranges of the 8-bit network."""
+    from voxgate_tools.training import network_ranges
+
+    return network_ranges.fit_ranges(model, material, partial(report, "Measuring"))
+
+
+@_regenerates
+def fit_second_voice(model: Path, material: "Material", report: packs.Report) -> bytes:
+    """For developers: regenerate the shipped pack that hears a second voice."""
+    from voxgate_daemon.model_files import load_network
+    from voxgate_tools.training.second_voice import train_second_voice
+
+    return train_second_voice(material, load_network(model), 1, report).to_bytes()
 
 
 def _required(path: Path | None) -> Path:

@@ -1,4 +1,4 @@
-"""What `voxgate train` and `voxgate calibrate` share: their output file and their progress."""
+"""What the commands that train share: their output file and their progress."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,6 +9,7 @@ import click
 from voxgate_tools.cli.output import progress
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+Report = Callable[[str, int, int], None]
 
 
 def _unused(_context: click.Context, _option: click.Parameter, path: Path) -> Path:
@@ -33,7 +34,7 @@ def output(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]
 
 
 @contextmanager
-def stages() -> Iterator[Callable[[str, int, int], None]]:
+def stages() -> Iterator[Report]:
     """One progress bar after another, moved by `report(stage, done, total)`."""
     with ExitStack() as stack:
         bars: dict[str, Callable[[float, float], None]] = {}

@@ -1,6 +1,6 @@
-"""Teaching the small network to give the large one's answers. Only this module needs PyTorch."""
+"""Teaching the small network to give the large one's answers. It needs PyTorch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,18 +23,34 @@ _SHARPNESS = 15
 _RANKING_WEIGHT = 0.15
 
 
-def _convolution(inputs: int, layer: Layer) -> nn.Conv2d:
+def convolution(inputs: int, layer: Layer) -> nn.Conv2d:
     """On [bands, frames], since PyTorch is several times faster with the long axis last."""
     pairs = layer.kernel, layer.stride, layer.padding, layer.dilation
     kernel, stride, padding, dilation = ((bands, frames) for frames, bands in pairs)
     return nn.Conv2d(inputs, layer.channels, kernel, stride, padding, dilation, bias=False)
 
 
+@torch.no_grad()
+def exported(convolutions: Iterable[Any], weights: torch.Tensor, bias: torch.Tensor) -> Arrays:
+    """Those layers and an output's `weights` and `bias`, for `SmallNetwork`."""
+    layers = [(each.weight.permute(3, 2, 1, 0).flatten(0, 2), each.bias) for each in convolutions]
+    arrays = {}
+    for n, layer in enumerate([*layers, (weights, bias)]):
+        arrays[f"weights{n}"] = layer[0].half().contiguous().numpy()
+        arrays[f"bias{n}"] = layer[1].detach().numpy()
+    return arrays
+
+
+def schedule(share: float) -> float:
+    """The learning rate, that far through the steps: it climbs, holds, and falls to nothing."""
+    return min(50 * share, 1, 1.3 * (1 - share))
+
+
 class Student(nn.Module):
     def __init__(self, size: int) -> None:
         super().__init__()
         inputs = [1, *(layer.channels for layer in LAYERS)]
-        self.convolutions = nn.ModuleList(map(_convolution, inputs, LAYERS))
+        self.convolutions = nn.ModuleList(map(convolution, inputs, LAYERS))
         self.norms = nn.ModuleList(nn.BatchNorm2d(layer.channels) for layer in LAYERS)
         self.pooled_norm = nn.BatchNorm1d(2 * inputs[-1], affine=False)
         self.output = nn.Linear(2 * inputs[-1], size)
@@ -42,8 +58,8 @@ class Student(nn.Module):
     def forward(self, banks: torch.Tensor) -> torch.Tensor:
         planes = (banks - banks.mean(1, keepdim=True)).mT[:, None]
         planes = planes.contiguous(memory_format=torch.channels_last)
-        for layer, convolution, norm in zip(LAYERS, self.convolutions, self.norms, strict=True):
-            made = norm(convolution(planes)).relu_()
+        for layer, convolve, norm in zip(LAYERS, self.convolutions, self.norms, strict=True):
+            made = norm(convolve(planes)).relu_()
             planes = made + planes if layer.residual else made
         frames = planes.permute(0, 2, 3, 1).flatten(1, 2).float()
         means = frames.mean(1)
@@ -53,19 +69,13 @@ class Student(nn.Module):
 
     @torch.no_grad()
     def to_arrays(self) -> Arrays:
-        """For `SmallNetwork`, with the norms folded in."""
+        """With the norms folded in."""
         self.eval()
         modules: Any = self  # PyTorch's types lose track of what a module holds
         fused = map(fuse_conv_bn_eval, modules.convolutions, modules.norms)
-        layers = [(each.weight.permute(3, 2, 1, 0).flatten(0, 2), each.bias) for each in fused]
         norm = modules.pooled_norm
         weights = (self.output.weight / (norm.running_var + norm.eps).sqrt()).T
-        layers.append((weights, self.output.bias - norm.running_mean @ weights))
-        arrays = {}
-        for n, (weights, bias) in enumerate(layers):
-            arrays[f"weights{n}"] = weights.half().contiguous().numpy()
-            arrays[f"bias{n}"] = bias.detach().numpy()
-        return arrays
+        return exported(fused, weights, self.output.bias - norm.running_mean @ weights)
 
 
 def _crop(banks: Floats, frames: int, rng: np.random.Generator) -> Floats:
@@ -96,8 +106,7 @@ def distill(
     nn.utils.convert_conv2d_weight_memory_format(student, torch.channels_last)
     optimizer = torch.optim.AdamW(student.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     for step in range(steps):
-        share = step / steps  # the rate climbs, holds, and falls to nothing
-        optimizer.param_groups[0]["lr"] = _LEARNING_RATE * min(50 * share, 1, 1.3 * (1 - share))
+        optimizer.param_groups[0]["lr"] = _LEARNING_RATE * schedule(step / steps)
         frames = min(rng.choice(_CROP_FRAMES), lengths.max())
         chosen = rng.choice(np.flatnonzero(lengths >= frames), _BATCH)
         banks = torch.from_numpy(np.array([_crop(lessons[i].banks, frames, rng) for i in chosen]))

@@ -47,7 +47,7 @@ class Scene:
         return replace(self, tests=tests, enrolled_here=here, enrolled_elsewhere=elsewhere)
 
 
-def _divided(voice: Voice) -> tuple[Sequence[Floats], Sequence[Floats]]:
+def divided(voice: Voice) -> tuple[Sequence[Floats], Sequence[Floats]]:
     """Takes to enroll with, and other takes to test with."""
     if len(voice.takes) == 1:
         cut = int(0.62 * len(voice.takes[0]))
@@ -72,7 +72,7 @@ def _enrollments(
 ) -> list[Heard]:
     heard = []
     for voice in voices:
-        samples = excerpt(_divided(voice)[0], rng.uniform(8, 26), rng)
+        samples = excerpt(divided(voice)[0], rng.uniform(8, 26), rng)
         heard.append(Heard(voice, front_end.speech(site.record(samples, rng))))
     return [each for each in heard if len(each.banks) >= ENOUGH_SECONDS * FRAMES_PER_SECOND]
 
@@ -84,7 +84,7 @@ def _tests(
         seconds = log_uniform(rng, 1.3, 11)
         stream = front_end.stream(RATE_HZ)
         listener = stream.listener
-        samples = excerpt(_divided(voice)[1], seconds, rng)
+        samples = excerpt(divided(voice)[1], seconds, rng)
         listener.queue.push(
             samples if site is None else site.record(on_another_day(samples, rng), rng)
         )

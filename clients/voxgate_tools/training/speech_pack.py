@@ -13,7 +13,13 @@ from voxgate_daemon.scoring import Preset, load_preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_daemon.scoring.policy import with_calibration
-from voxgate_daemon.scoring.scorers import BACKGROUNDS, SMALL_NETWORK, allowance_section, section
+from voxgate_daemon.scoring.scorers import (
+    BACKGROUNDS,
+    SMALL_NETWORK,
+    allowance_section,
+    repetition_section,
+    section,
+)
 from voxgate_models import backend
 from voxgate_models.adapted_gmm import AdaptedGmmScorer
 from voxgate_models.calibration import Evidence
@@ -28,6 +34,7 @@ from voxgate_tools.training.allowance import train_allowance
 from voxgate_tools.training.hard_sites import hard_scenes
 from voxgate_tools.training.material import Material, Voice
 from voxgate_tools.training.observing import RememberingNetwork, cross_validate
+from voxgate_tools.training.repetition import repetition_nats
 from voxgate_tools.training.scenes import (
     ALL_KINDS,
     Scene,
@@ -182,6 +189,18 @@ class Training:
                 pack = pack.updated(Pack({name: vars(found)}))
         return pack
 
+    def with_repetition(self, preset: Preset, pack: Pack) -> Pack:
+        """Where too few voices repeat themselves, the shipped pack's figure goes on serving."""
+        if not self.networks(preset, pack):
+            return pack
+        system = FreeSpeechSystem(preset, pack, self.network)
+        speech_of, rng = FrontEnd(preset, pack).speech, self.rng("repetition")
+        report = partial(self.progress, "Trying passphrases")
+        if nats := repetition_nats(system, speech_of, self.material, rng, self.effort, report):
+            name = repetition_section(system.scorers[0].name)
+            pack = pack.updated(Pack({name: {"nats": np.array(nats)}}))
+        return pack
+
 
 def train_speech_pack(
     material: Material,
@@ -223,4 +242,5 @@ def train_speech_pack(
             scenes[preset.gate] = training.scenes(preset, pack, kinds, _ROUNDS)
         pack = training.calibrated(preset, pack, scenes[preset.gate])
         pack = training.with_allowance(preset, pack, afresh=distill)
+        pack = training.with_repetition(preset, pack)
     return pack

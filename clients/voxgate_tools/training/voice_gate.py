@@ -62,7 +62,7 @@ def _bursts(rng: np.random.Generator) -> Floats:
     return bursts
 
 
-def _other_sound(material: Material, rng: np.random.Generator) -> Floats:
+def other_sound(material: Material, rng: np.random.Generator) -> Floats:
     if not material.noises or rng.random() < 0.35:
         return _notes(rng) if rng.random() < 0.6 else _bursts(rng)
     clip = pick(material.noises, rng)
@@ -89,7 +89,7 @@ def _scenes(
         if rng.random() < 0.6:
             samples, labels = _speech(material, rng)
         else:
-            samples = _other_sound(material, rng)
+            samples = other_sound(material, rng)
             labels = np.zeros(KALDI_BANKS.frame_count(len(samples)), bool)
         samples = material.site(rng).record(samples, rng)
         if rng.random() < 0.1:

@@ -16,6 +16,7 @@ from voxgate_daemon.digits.enrollment import (
 from voxgate_daemon.digits.judge import WORDS, PromptedJudge, VoiceComparison
 from voxgate_daemon.digits.scorers import Scorers
 from voxgate_daemon.digits.stream import PromptedStream
+from voxgate_daemon.scoring.one_speaker import check_no_loud_talker
 from voxgate_daemon.scoring.policy import calibration_in
 from voxgate_daemon.scoring.preset import Preset
 from voxgate_daemon.scoring.scorers import section
@@ -65,8 +66,11 @@ class PromptedSystem:
 
     def enrollment(self, earlier: Voiceprint | None = None) -> PromptedEnrollment:
         def build(clips: Sequence[Clip]) -> Voiceprint:
+            spoken = Spoken.joined([clip.spoken for clip in clips])
+            if AcousticsScorer.name in self.extractors:  # the paper's systems refuse nobody
+                check_no_loud_talker(spoken.banks)
             self._check_one_speaker(clips, earlier)
-            return self.voiceprint(Spoken.joined([clip.spoken for clip in clips]), earlier)
+            return self.voiceprint(spoken, earlier)
 
         return PromptedEnrollment(self.stream, build, self._word_limit("enrollment"))
 

@@ -1,6 +1,7 @@
 """The text-independent system: a front end, and the scorers that a preset names."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,23 +9,22 @@ from voxgate.errors import VoxgateError
 from voxgate_daemon.scoring.enrollment import ENOUGH_SECONDS, FreeSpeechEnrollment
 from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_daemon.scoring.looks import FreeSpeechStream
-from voxgate_daemon.scoring.one_speaker import weakest_split
+from voxgate_daemon.scoring.one_speaker import check_one_voice
 from voxgate_daemon.scoring.policy import calibration_in
 from voxgate_daemon.scoring.preset import Preset
-from voxgate_daemon.scoring.scorers import build_scorers
+from voxgate_daemon.scoring.scorers import build_scorers, repetition_section
 from voxgate_daemon.scoring.system import Stream
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.calibration import Evidence
 from voxgate_models.embedding import LARGE, Embedder, index_vector
 from voxgate_models.listener import Listener
 from voxgate_models.pack import Pack
+from voxgate_models.repetition import Repetition
 from voxgate_models.scorer import Scorer, SidedTally
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
 from voxgate_models.voiceprint import Part, Voiceprint
 
 _LIKELIER_A_STRANGER = -1.0
-# The weakest of all splits is weak in one voice too: about one in a hundred falls this low.
-_TWO_VOICES = -3.5
 _CALIBRATED_SETTINGS = (
     "gate",
     "selection",
@@ -58,12 +58,15 @@ class Tallies:
 
 
 class FreeSpeechJudge:
-    def __init__(self, scorers: Sequence[Scorer], listener: Listener) -> None:
+    def __init__(
+        self, scorers: Sequence[Scorer], repetition: Repetition, listener: Listener
+    ) -> None:
         self.tallies = Tallies(scorers)
-        self._listener = listener
+        self._repetition, self._listener = repetition, listener
 
     def evidence(self, voiceprints: Sequence[Voiceprint]) -> Evidence:
-        return self.tallies.evidence(self._listener.speech, voiceprints)
+        evidence = self.tallies.evidence(self._listener.speech, voiceprints)
+        return replace(evidence, discount=np.array([*map(self._repetition.nats, voiceprints)]))
 
     def index_vector(self) -> Floats | None:
         tally = self.tallies.by_name.get(LARGE)
@@ -84,10 +87,13 @@ class FreeSpeechSystem:
         self.front_end = repr(self._front_end.filter_bank)
         self.scorers = build_scorers(preset, pack, network, small)
         self.extractors = {scorer.name: scorer.extractor for scorer in self.scorers}
+        enough_seconds = min(preset.min_enroll_seconds, ENOUGH_SECONDS)
+        fitted = pack.sections.get(repetition_section(self.scorers[0].name))
+        self._repetition = Repetition(float(fitted["nats"]) if fitted else 0, enough_seconds)
         self.recipe = " ".join(
             [f"{name}:{extractor}" for name, extractor in self.extractors.items()]
             + [f"{name}={getattr(preset, name)}" for name in _CALIBRATED_SETTINGS]
-            + [f"min_enroll_seconds={min(preset.min_enroll_seconds, ENOUGH_SECONDS):g}"]
+            + [f"min_enroll_seconds={enough_seconds:g}"]
         )
         self.calibration = calibration_in(pack, self.recipe)
 
@@ -95,13 +101,14 @@ class FreeSpeechSystem:
         return self._front_end.stream(rate_hz)
 
     def judge(self, stream: Stream) -> FreeSpeechJudge:
-        return FreeSpeechJudge(self.scorers, stream.listener)
+        return FreeSpeechJudge(self.scorers, self._repetition, stream.listener)
 
     def enrollment(self, earlier: Voiceprint | None = None) -> FreeSpeechEnrollment:
         def build(clips: Sequence[Floats]) -> Voiceprint:
-            voiceprint = self.voiceprint(np.concatenate(clips), earlier)
-            self._check_one_speaker(clips, earlier)
-            return voiceprint
+            speech = np.concatenate(clips)
+            voiceprint = self.voiceprint(speech, earlier)
+            self._check_one_speaker(speech, earlier)
+            return self._repetition.noted(voiceprint, speech, earlier)
 
         # Speech that is added to a voiceprint need not be enough for one by itself.
         enough_seconds = self._preset.min_enroll_seconds / (2 if earlier else 1)
@@ -124,35 +131,22 @@ class FreeSpeechSystem:
     def index_vector(self, voiceprint: Voiceprint) -> Floats | None:
         return index_vector(voiceprint.parts[LARGE].arrays) if LARGE in self.extractors else None
 
-    def _check_one_speaker(self, clips: Sequence[Floats], earlier: Voiceprint | None) -> None:
-        calibration = self.calibration
-        # The paper's models cannot be trained on pieces as short as the check needs.
-        if calibration is None or SpeakerGmmScorer.name in self.extractors:
+    def ratio(self, speech: Floats, enrolled: Floats | Voiceprint) -> float:
+        """Before any allowance. It needs a calibration."""
+        assert self.calibration
+        voiceprint = enrolled if isinstance(enrolled, Voiceprint) else self.voiceprint(enrolled)
+        evidence = Tallies(self.scorers).evidence(speech, [voiceprint])
+        return float(self.calibration.fusion(evidence)[0])
+
+    def _check_one_speaker(self, speech: Floats, earlier: Voiceprint | None) -> None:
+        # The paper's models cannot be trained on parts as short as the check needs.
+        if self.calibration is None or SpeakerGmmScorer.name in self.extractors:
             return
-
-        def scores(speech: Floats, voiceprints: Sequence[Voiceprint]) -> Floats:
-            return calibration.fusion(Tallies(self.scorers).evidence(speech, voiceprints))
-
-        def ratios(pieces: Sequence[Floats]) -> Floats:
-            voiceprints = [self.voiceprint(piece) for piece in pieces]
-            rows = []
-            for piece, own in zip(pieces, voiceprints, strict=True):
-                tallies = Tallies(self.scorers)
-                tallies.remember(piece, own)
-                rows.append(calibration.fusion(tallies.evidence(piece, voiceprints)))
-            return np.stack(rows)
-
+        neural = LARGE in self.extractors
         # The small network often doubts a true speaker, so it takes more for it to refuse one.
-        lowest = _LIKELIER_A_STRANGER if LARGE in self.extractors else calibration.reject_at
-        if earlier and scores(np.concatenate(clips), [earlier])[0] <= lowest:
+        lowest = _LIKELIER_A_STRANGER if neural else self.calibration.reject_at
+        if earlier and self.ratio(speech, earlier) <= lowest:
             raise VoxgateError(
                 "mixed_speakers", "this does not sound like the speaker who is already enrolled"
             )
-        if not (split := weakest_split(clips, ratios)):
-            return
-        as_wholes = scores(split.smaller, [self.voiceprint(split.larger)])[0]
-        if (split.likeness + as_wholes) / 2 <= _TWO_VOICES:
-            raise VoxgateError(
-                "mixed_speakers",
-                "the speech sounds like more than one person; enroll with clips of one speaker",
-            )
+        check_one_voice(speech, self.ratio, neural)

@@ -1,52 +1,57 @@
-"""Whether an enrollment is all one voice, asked of the same scores that verify."""
+"""Whether an enrollment is all one voice. If it were not, either person could pass as the name.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+The parameters have a pack of their own, which no voiceprint depends on, so no store keeps it.
+"""
 
-import numpy as np
+from functools import cache
 
-from voxgate_models.arrays import FRAMES_PER_SECOND, Floats
+from voxgate.errors import VoxgateError
+from voxgate_models.arrays import FRAMES_PER_SECOND, Arrays, Floats
+from voxgate_models.pack import shipped_pack
+from voxgate_models.second_voice import Finding, Ratio, SecondVoiceFinder
 
-_PIECE_FRAMES = 2 * FRAMES_PER_SECOND
-_MOST_PIECES = 12
-
-
-def _pieces(clips: Sequence[Floats]) -> list[Floats]:
-    """Stretches of about 2 s. Clips part them where they can, since speakers change there."""
-    pieces: list[Floats] = []
-    for clip in clips:
-        if pieces and len(pieces[-1]) < _PIECE_FRAMES / 2:
-            clip = np.concatenate([pieces.pop(), clip])
-        pieces += np.array_split(clip, max(1, len(clip) // _PIECE_FRAMES))
-    pieces = [piece for piece in pieces if len(piece) >= _PIECE_FRAMES / 2]
-    spread = np.linspace(0, len(pieces) - 1, min(len(pieces), _MOST_PIECES))
-    return [pieces[round(index)] for index in spread]
+NETWORK, BEHIND = "network", "behind"
+_LEAST_FRAMES = 3 * FRAMES_PER_SECOND  # in less, one voice too often seems two
 
 
-@dataclass(frozen=True, eq=False)
-class Split:
-    """The two parts of some speech that are least alike."""
-
-    smaller: Floats
-    larger: Floats
-    likeness: float  # the mean log-likelihood ratio between their pieces
+def turns_section(neural: bool) -> str:
+    return "turns/default" if neural else "turns/lite"
 
 
-def weakest_split(
-    clips: Sequence[Floats], ratios: Callable[[Sequence[Floats]], Floats]
-) -> Split | None:
-    """`ratios` scores each of some pieces against each as an enrollment, [pieces, pieces]."""
-    pieces = _pieces(clips)
-    if len(pieces) < 2:
-        return None
-    likeness = ratios(pieces)
-    likeness = (likeness + likeness.T) / 2
-    np.fill_diagonal(likeness, -np.inf)
-    np.fill_diagonal(likeness, likeness.max(axis=1))
-    centering = np.eye(len(pieces)) - 1 / len(pieces)
-    order = np.argsort(np.linalg.eigh(centering @ likeness @ centering)[1][:, -1])
-    likeness = likeness[order][:, order]
-    across, cut = min((float(likeness[:at, at:].mean()), at) for at in range(1, len(pieces)))
-    parts = (np.concatenate([pieces[i] for i in group]) for group in (order[:cut], order[cut:]))
-    smaller, larger = sorted(parts, key=len)
-    return Split(smaller, larger, across)
+def _section(name: str) -> Arrays:
+    try:
+        return shipped_pack("second-voice").sections[name]
+    except ValueError as error:
+        raise VoxgateError("bad_pack", f"a shipped pack is unusable, reinstall: {error}") from error
+
+
+@cache
+def _finder() -> SecondVoiceFinder:
+    return SecondVoiceFinder(_section(NETWORK))
+
+
+def _check_behind(finding: Finding, limit: str) -> None:
+    if finding.behind > _section(BEHIND)[limit]:
+        raise VoxgateError(
+            "mixed_speakers",
+            "someone else seems to be talking behind the speaker; turn off any radio or TV, or"
+            " enroll somewhere quieter",
+        )
+
+
+def check_no_loud_talker(speech: Floats) -> None:
+    """For prompted words, which only a loud voice behind them sways."""
+    if len(speech) >= _LEAST_FRAMES:
+        _check_behind(_finder()(speech), "lenient limit")
+
+
+def check_one_voice(speech: Floats, ratio: Ratio, neural: bool) -> None:
+    if len(speech) < _LEAST_FRAMES:
+        return
+    finding, turns = _finder()(speech), _section(turns_section(neural))
+    _check_behind(finding, "limit")
+    if finding.signs_of_turns(ratio) @ turns["weights"] > turns["limit"]:
+        raise VoxgateError(
+            "mixed_speakers",
+            "the speech sounds like more than one person; enroll with clips of one speaker",
+        )

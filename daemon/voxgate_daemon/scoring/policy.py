@@ -81,7 +81,7 @@ class CalibratedSystem:
     def scores(self, evidence: Evidence) -> Floats:
         if self.calibration is None:
             return np.asarray(evidence.scores[:, 0])
-        return self.calibration.fusion(evidence) - evidence.allowance
+        return self.calibration.fusion(evidence) - evidence.allowance - evidence.discount
 
     def policy(self, speakers: int = 1) -> Policy:
         """A stranger gets a chance against each of the `speakers`, so they share the rate."""

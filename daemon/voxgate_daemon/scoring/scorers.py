@@ -30,6 +30,10 @@ def allowance_section(network: Embedder) -> str:
     return f"allowance/{network.extractor}"
 
 
+def repetition_section(first_scorer: str) -> str:
+    return f"repetition/{first_scorer}"
+
+
 def listen(
     preset: Preset, pack: Pack, rate_hz: int, filter_bank: FilterBank = KALDI_BANKS
 ) -> Listener:
