@@ -43,11 +43,13 @@ class Match:
     words_right: bool = True
     allowance: float = 0  # for distortion; it is already off the score
 
-    @property
-    def held_back(self) -> bool:
-        """Whether only the allowance keeps it from an accept."""
-        gap = self.policy.accept_at - (self.score or 0)
-        return 0 < gap <= self.allowance
+    def decide(self, look: Look) -> tuple[str, str] | None:
+        """As the policy does, but saying so if only the allowance keeps it from an accept."""
+        decided = self.policy.decide(self.score, look, self.words_right)
+        held_back = 0 < self.policy.accept_at - (self.score or 0) <= self.allowance
+        if held_back and decided in (("undecided", "inconclusive"), ("undecided", "too_short")):
+            return "undecided", "distorted"
+        return decided
 
 
 class Gallery(Protocol):
@@ -120,10 +122,8 @@ class Attempt:
         elif not look.final:
             return None
         match = self._latest[0]
-        if decided := match.policy.decide(match.score, look, match.words_right):
+        if decided := match.decide(look):
             outcome, reason = decided
-            if match.held_back and reason in ("inconclusive", "too_short"):
-                reason = "distorted"
             self._conclude(
                 outcome,
                 self._mismatch if reason == "mismatch" else reason,

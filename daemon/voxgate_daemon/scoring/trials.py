@@ -1,7 +1,7 @@
 """An attempt for evaluation: many claims at once, each also scored over the whole test."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from voxgate_daemon.scoring.free_speech import FreeSpeechJudge
 from voxgate_daemon.scoring.policy import CalibratedSystem
 from voxgate_daemon.scoring.system import Look, Stream, is_audio
 from voxgate_models.arrays import Floats, Ints
-from voxgate_models.calibration import unprompted
+from voxgate_models.calibration import Evidence, unprompted
 from voxgate_models.speaker_gmm import SpeakerGmmScorer, SpeakerGmmTally
 from voxgate_models.voiceprint import Voiceprint
 
@@ -92,22 +92,21 @@ class Trials(Attempt):
             return scores
         evidence = self._judge.evidence(self._voiceprints)
         scores = np.ravel(self._scoring.scores(evidence)).tolist()
-        self._note(scores, look, evidence.words_right)
+        self._note(scores, look, evidence)
         return scores
 
     def _note(
-        self,
-        scores: Sequence[float | None],
-        look: Look,
-        words_right: Callable[[int], bool] = unprompted,
+        self, scores: Sequence[float | None], look: Look, evidence: Evidence | None = None
     ) -> None:
         policy = self._scoring.verification_policy
+        words_right = evidence.words_right if evidence else unprompted
+        allowances = evidence.allowances.tolist() if evidence else [0] * len(scores)
         for index, (match, seconds) in list(self._open.items()):
             if self._is_worth(look, match, seconds):
-                match = Match(scores[index], policy, words_right=words_right(index))
+                match = Match(scores[index], policy, None, words_right(index), allowances[index])
                 self._open[index] = match, self.speech_seconds
             elif not look.final:
                 continue
-            if decided := policy.decide(match.score, look, match.words_right):
+            if decided := match.decide(look):
                 self._decided[index] = decided[0], self.audio_seconds, decided[1]
                 del self._open[index]

@@ -133,6 +133,7 @@ def test_a_true_speaker_who_is_held_back_is_told_why(readers, network):
             decide(verifier.verification(voiceprint, 16000), faster(tests[0][0]))
             for verifier in (guarded, unguarded)
         )
+        assert trials_of(guarded, [voiceprint], faster(tests[0][0]))[0].reason == verdict.reason
         if verdict.reason == "distorted":
             assert (verdict.outcome, otherwise.outcome) == ("undecided", "accept")
             held_back += 1
