@@ -107,7 +107,7 @@ class FreeSpeechSystem:
         def build(clips: Sequence[Floats]) -> Voiceprint:
             speech = np.concatenate(clips)
             voiceprint = self.voiceprint(speech, earlier)
-            self._check_one_speaker(speech, earlier)
+            self._check_one_speaker(clips, earlier)
             return self._repetition.noted(voiceprint, speech, earlier)
 
         # Speech that is added to a voiceprint need not be enough for one by itself.
@@ -138,15 +138,15 @@ class FreeSpeechSystem:
         evidence = Tallies(self.scorers).evidence(speech, [voiceprint])
         return float(self.calibration.fusion(evidence)[0])
 
-    def _check_one_speaker(self, speech: Floats, earlier: Voiceprint | None) -> None:
+    def _check_one_speaker(self, clips: Sequence[Floats], earlier: Voiceprint | None) -> None:
         # The paper's models cannot be trained on parts as short as the check needs.
         if self.calibration is None or SpeakerGmmScorer.name in self.extractors:
             return
         neural = LARGE in self.extractors
         # The small network often doubts a true speaker, so it takes more for it to refuse one.
         lowest = _LIKELIER_A_STRANGER if neural else self.calibration.reject_at
-        if earlier and self.ratio(speech, earlier) <= lowest:
+        if earlier and self.ratio(np.concatenate(clips), earlier) <= lowest:
             raise VoxgateError(
                 "mixed_speakers", "this does not sound like the speaker who is already enrolled"
             )
-        check_one_voice(speech, self.ratio, neural)
+        check_one_voice(clips, self.ratio, neural)

@@ -3,6 +3,7 @@
 The parameters have a pack of their own, which no voiceprint depends on, so no store keeps it.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 from voxgate.errors import VoxgateError
@@ -45,12 +46,13 @@ def check_no_loud_talker(speech: Floats) -> None:
         _check_behind(_finder()(speech), "lenient limit")
 
 
-def check_one_voice(speech: Floats, ratio: Ratio, neural: bool) -> None:
-    if len(speech) < _LEAST_FRAMES:
+def check_one_voice(clips: Sequence[Floats], ratio: Ratio, neural: bool) -> None:
+    if sum(map(len, clips)) < _LEAST_FRAMES:
         return
-    finding, turns = _finder()(speech), _section(turns_section(neural))
+    finding, turns = _finder()(*clips), _section(turns_section(neural))
     _check_behind(finding, "limit")
-    if finding.signs_of_turns(ratio) @ turns["weights"] > turns["limit"]:
+    signs = (each.signs_of_turns(ratio) for each in finding.partings())
+    if any(each @ turns["weights"] > turns["limit"] for each in signs):
         raise VoxgateError(
             "mixed_speakers",
             "the speech sounds like more than one person; enroll with clips of one speaker",
