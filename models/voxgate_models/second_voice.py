@@ -42,7 +42,7 @@ class Finding:
         """This one, and the nearest that keeps clips whole, since speakers change between them."""
         yield self
         whole = group_means(self.minority[:, None].astype(float), self.clips)[:, 0] > 0.5
-        if whole.any() and not whole.all():
+        if whole.any() and not whole.all() and (whole != self.minority).any():
             yield replace(self, minority=whole)
 
     def signs_of_turns(self, ratio: Ratio) -> Floats:

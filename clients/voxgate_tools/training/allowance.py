@@ -17,7 +17,7 @@ from voxgate_models.calibration_fit import covered_nats
 from voxgate_models.scorer import stack
 from voxgate_tools.training.distortions import draw_distorting_site
 from voxgate_tools.training.material import Material, Voice
-from voxgate_tools.training.scenes import cast_of, excerpt
+from voxgate_tools.training.scenes import cast_of, excerpt, pick_corpus
 from voxgate_tools.training.sites import log_uniform, pick
 from voxgate_tools.training.small_network import voices_to_teach
 
@@ -53,12 +53,10 @@ def visit(
     rng: np.random.Generator,
 ) -> Visit | None:
     """Some of `voices` at a new site. None if too few of them can be heard there."""
-    corpora = [voice.corpus for voice in voices]
-    # Small corpora come up more often than their share, since they show other ways of speaking.
-    corpus = pick(pick([corpora, sorted(set(corpora))], rng), rng)
+    corpus = pick_corpus(voices, rng)
     site, heard = draw_distorting_site(material, rng), []
     for voice in cast_of(voices, corpus, rng)[:_VOICES_PER_VISIT]:
-        takes = pick([voice.takes, voice.takes[: voice.neutral_takes] or voice.takes], rng)
+        takes = pick([voice.takes, voice.calm_takes], rng)
         samples = site.record(excerpt(takes, rng.uniform(0.5, 1) * _LONGEST_SECONDS, rng), rng)
         heard.append(speech_of(samples[: _LONGEST_SECONDS * RATE_HZ]))
     heard = [banks for banks in heard if len(banks) >= 2 * FRAMES_PER_SECOND]

@@ -12,7 +12,7 @@ from voxgate_models.arrays import RATE_HZ, STEP_SAMPLES, Floats
 from voxgate_models.channel import add_noise, rms
 from voxgate_tools.training.distortions import draw_distorting_site
 from voxgate_tools.training.material import Material, Voice
-from voxgate_tools.training.scenes import ALL_KINDS, excerpt
+from voxgate_tools.training.scenes import ALL_KINDS, excerpt, pick_corpus
 from voxgate_tools.training.sites import log_uniform, on_another_day, pick
 from voxgate_tools.training.voice_gate import other_sound
 
@@ -37,7 +37,7 @@ class Recording:
 def _talk(voice: Voice, seconds: float, rng: Random, speed: float | None = None) -> Floats:
     """At another speed, since a few hundred real voices would be learned by heart."""
     speed = speed or np.exp(rng.normal(0, _SPEED_SPREAD))
-    calm = voice.takes[: voice.neutral_takes] or voice.takes
+    calm = voice.calm_takes
     samples = excerpt(pick([calm, calm, voice.takes], rng), seconds * speed, rng)
     changed: Floats = soxr.resample(samples, RATE_HZ * speed, RATE_HZ, "MQ")
     return changed * (_LEVEL / (rms(changed) + 1e-9))
@@ -54,8 +54,7 @@ def _in_turns(own: Floats, other: Floats, rng: Random) -> tuple[Floats, Floats]:
 
 def _scene(material: Material, seconds: float, rng: Random) -> tuple[Floats, Floats, float]:
     """A `Recording`'s fields, but as samples that no site has touched."""
-    corpora = [voice.corpus for voice in material.voices]
-    corpus = pick(pick([corpora, sorted(set(corpora))], rng), rng)
+    corpus = pick_corpus(material.voices, rng)
     speaker = pick([voice for voice in material.voices if voice.corpus == corpus], rng)
     others = [voice for voice in material.voices if voice is not speaker]
     speed = np.exp(rng.normal(0, _SPEED_SPREAD))

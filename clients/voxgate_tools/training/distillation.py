@@ -30,6 +30,15 @@ def convolution(inputs: int, layer: Layer) -> nn.Conv2d:
     return nn.Conv2d(inputs, layer.channels, kernel, stride, padding, dilation, bias=False)
 
 
+def frames_through(modules: Iterable[nn.Module], centred: torch.Tensor) -> torch.Tensor:
+    """`SmallNetwork.frames` for a batch, with a module for each layer."""
+    planes = centred.mT[:, None].contiguous(memory_format=torch.channels_last)
+    for layer, module in zip(LAYERS, modules, strict=True):
+        made = module(planes).relu_()
+        planes = made + planes if layer.residual else made
+    return planes.permute(0, 2, 3, 1).flatten(1, 2)
+
+
 @torch.no_grad()
 def exported(convolutions: Iterable[Any], weights: torch.Tensor, bias: torch.Tensor) -> Arrays:
     """Those layers and an output's `weights` and `bias`, for `SmallNetwork`."""
@@ -56,12 +65,8 @@ class Student(nn.Module):
         self.output = nn.Linear(2 * inputs[-1], size)
 
     def forward(self, banks: torch.Tensor) -> torch.Tensor:
-        planes = (banks - banks.mean(1, keepdim=True)).mT[:, None]
-        planes = planes.contiguous(memory_format=torch.channels_last)
-        for layer, convolve, norm in zip(LAYERS, self.convolutions, self.norms, strict=True):
-            made = norm(convolve(planes)).relu_()
-            planes = made + planes if layer.residual else made
-        frames = planes.permute(0, 2, 3, 1).flatten(1, 2).float()
+        layers = map(nn.Sequential, self.convolutions, self.norms)
+        frames = frames_through(layers, banks - banks.mean(1, keepdim=True)).float()
         means = frames.mean(1)
         deviations = (frames.square().mean(1) - means.square()).clamp(min=LEAST_VARIANCE).sqrt()
         embeddings: torch.Tensor = self.output(self.pooled_norm(torch.cat([means, deviations], 1)))

@@ -25,6 +25,10 @@ class Voice:
     neutral_takes: int
     words: Sequence[tuple[str, ...]] = ()  # of each take, where there is a transcript
 
+    @property
+    def calm_takes(self) -> Sequence[Floats]:
+        return self.takes[: self.neutral_takes] or self.takes
+
 
 @dataclass(frozen=True, eq=False)
 class Material:

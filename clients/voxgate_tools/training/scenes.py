@@ -94,6 +94,12 @@ def _tests(
             yield Heard(voice, listener.speech, tuple(dict.fromkeys(looks)))
 
 
+def pick_corpus(voices: Sequence[Voice], rng: np.random.Generator) -> str:
+    """Small corpora come up more often than their share, since they show other ways of speaking."""
+    corpora = [voice.corpus for voice in voices]
+    return pick(pick([corpora, sorted(set(corpora))], rng), rng)
+
+
 def cast_of(everyone: Sequence[Voice], corpus: str, rng: np.random.Generator) -> list[Voice]:
     """Voices for one scene. Those with many takes come up more often, having more to say."""
     voices = [voice for voice in everyone if voice.corpus == corpus]

@@ -11,7 +11,7 @@ from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.second_voice import BLOCK_FRAMES
 from voxgate_models.small_network import LAYERS
 from voxgate_tools.training.company import Recording
-from voxgate_tools.training.distillation import convolution, exported, schedule
+from voxgate_tools.training.distillation import convolution, exported, frames_through, schedule
 
 CROP_FRAMES = 320
 _BATCH = 16
@@ -27,22 +27,18 @@ class Student(nn.Module):
     def __init__(self, small_network: Arrays) -> None:
         super().__init__()
         inputs = [1, *(layer.channels for layer in LAYERS)]
-        self.convolutions = [convolution(*each) for each in zip(inputs, LAYERS, strict=False)]
-        for n, each in enumerate(self.convolutions):
+        convolutions = list(map(convolution, inputs, LAYERS))
+        for n, each in enumerate(convolutions):
             weights = torch.tensor(small_network[f"weights{n}"], dtype=torch.float32)
             each.weight.data = weights.reshape(each.weight.shape[::-1]).permute(3, 2, 1, 0)
             each.bias = nn.Parameter(torch.tensor(small_network[f"bias{n}"]))
-        self.layers = nn.ModuleList(self.convolutions)
+        self.convolutions = nn.ModuleList(convolutions)
         self.output = nn.Linear(inputs[-1], 1 + _VOICE_SIZE)
         self.same_odds = nn.Parameter(torch.tensor(3.0))  # of two vectors that are equal
 
     def forward(self, centred: torch.Tensor) -> torch.Tensor:
         """[batch, outputs, blocks]."""
-        planes = centred.mT[:, None].contiguous(memory_format=torch.channels_last)
-        for layer, each in zip(LAYERS, self.convolutions, strict=True):
-            made = each(planes).relu_()
-            planes = made + planes if layer.residual else made
-        blocks = planes.permute(0, 2, 3, 1).flatten(1, 2).unflatten(1, (-1, BLOCK_FRAMES // 2))
+        blocks = frames_through(self.convolutions, centred).unflatten(1, (-1, BLOCK_FRAMES // 2))
         outputs: torch.Tensor = self.output(blocks.mean(2)).float().mT
         return outputs
 

@@ -67,9 +67,10 @@ class PromptedSystem:
     def enrollment(self, earlier: Voiceprint | None = None) -> PromptedEnrollment:
         def build(clips: Sequence[Clip]) -> Voiceprint:
             spoken = Spoken.joined([clip.spoken for clip in clips])
-            if AcousticsScorer.name in self.extractors:  # the paper's systems refuse nobody
+            # The paper's scores do not allow for a reference of one take, so it refuses nobody.
+            if AcousticsScorer.name in self.extractors:
                 check_no_loud_talker(spoken.banks)
-            self._check_one_speaker(clips, earlier)
+                self._check_one_speaker(clips, earlier)
             return self.voiceprint(spoken, earlier)
 
         return PromptedEnrollment(self.stream, build, self._word_limit("enrollment"))
@@ -95,8 +96,7 @@ class PromptedSystem:
         """The first take of every digit, or the earlier voiceprint, judges the other strings."""
         calibration = calibration_in(self._pack, self.recipe)
         first, later = ([], clips) if earlier else split_at_coverage(clips)
-        # The paper's scores do not allow for a reference of one take, and would refuse anyone.
-        if calibration is None or not later or AcousticsScorer.name not in self.extractors:
+        if calibration is None or not later:
             return
         reference = [earlier or self.voiceprint(Spoken.joined([clip.spoken for clip in first]))]
         comparisons = (VoiceComparison(self.scorers, each) for each in prompt_sized(later))

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from functools import cache
 
 from voxgate.errors import VoxgateError
+from voxgate_daemon.scoring.scorers import section, shipped
 from voxgate_models.arrays import FRAMES_PER_SECOND, Arrays, Floats
-from voxgate_models.pack import shipped_pack
 from voxgate_models.second_voice import Finding, Ratio, SecondVoiceFinder
 
 NETWORK, BEHIND = "network", "behind"
@@ -20,10 +20,7 @@ def turns_section(neural: bool) -> str:
 
 
 def _section(name: str) -> Arrays:
-    try:
-        return shipped_pack("second-voice").sections[name]
-    except ValueError as error:
-        raise VoxgateError("bad_pack", f"a shipped pack is unusable, reinstall: {error}") from error
+    return section(shipped("second-voice"), name)
 
 
 @cache

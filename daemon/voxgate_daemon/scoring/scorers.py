@@ -9,7 +9,7 @@ from voxgate_models.embedding import LARGE, SMALL, Embedder, EmbeddingScorer
 from voxgate_models.frames import KALDI_BANKS, FilterBank
 from voxgate_models.gate import EnergyGate, OpenGate, VoiceGate
 from voxgate_models.listener import Listener
-from voxgate_models.pack import Pack
+from voxgate_models.pack import Pack, shipped_pack
 from voxgate_models.scorer import Scorer
 from voxgate_models.small_network import SmallNetwork
 from voxgate_models.speaker_gmm import SpeakerGmmScorer
@@ -18,6 +18,13 @@ from voxgate_models.supervector import SUPERVECTORS, SupervectorScorer
 SMALL_NETWORK = "small-network"
 # The background model that each of these scorers adapts.
 BACKGROUNDS = SUPERVECTORS | {AdaptedGmmScorer.name: VIEW}
+
+
+def shipped(name: str) -> Pack:
+    try:
+        return shipped_pack(name)
+    except ValueError as error:
+        raise VoxgateError("bad_pack", f"a shipped pack is unusable, reinstall: {error}") from error
 
 
 def section(pack: Pack, name: str) -> Arrays:

@@ -13,12 +13,13 @@ from voxgate_daemon.scoring import attempt
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.policy import CalibratedSystem, calibration_in
 from voxgate_daemon.scoring.preset import Preset
+from voxgate_daemon.scoring.scorers import shipped
 from voxgate_daemon.scoring.system import Enrollment, Stream, System, check_rate
 from voxgate_daemon.scoring.trials import Trials
 from voxgate_models.arrays import FRAMES_PER_SECOND, RATE_HZ, Floats
 from voxgate_models.embedding import LARGE
 from voxgate_models.network import Network
-from voxgate_models.pack import Pack, shipped_pack
+from voxgate_models.pack import Pack
 from voxgate_models.voiceprint import Voiceprint
 
 Standing = Literal["ok", "worth_reenrolling", "reenroll_needed", "model_needed"]
@@ -36,10 +37,7 @@ def read_pack(data: bytes, name: str) -> Pack:
 
 def load_pack(preset: Preset, pack_file: Path | None = None) -> Pack:
     """The preset's shipped packs, with the sections of `pack_file` in place of theirs."""
-    try:
-        packs = [shipped_pack(name) for name in preset.shipped_packs]
-    except ValueError as error:
-        raise VoxgateError("bad_pack", f"a shipped pack is unusable, reinstall: {error}") from error
+    packs = [shipped(name) for name in preset.shipped_packs]
     if pack_file:
         packs.append(read_pack(pack_file.read_bytes(), str(pack_file)))
     return reduce(Pack.updated, packs)
