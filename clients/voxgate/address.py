@@ -8,7 +8,7 @@ import msgspec
 
 from voxgate.errors import VoxgateError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 _Z85 = Annotated[str, msgspec.Meta(pattern=r"\A[-0-9a-zA-Z.:+=^!/*?&<>()\[\]{}@%$#]{40}\Z")]
 
 
@@ -26,7 +26,7 @@ class KeyFile(msgspec.Struct, frozen=True, kw_only=True):
         return f"KeyFile(name={self.name!r}, endpoint={self.endpoint!r})"
 
     @classmethod
-    def read(cls, path: PathLike) -> "KeyFile":
+    def read(cls, path: PathLike) -> KeyFile:
         try:
             return msgspec.json.decode(Path(path).read_text("utf-8-sig"), type=cls)
         except OSError as error:

@@ -3,7 +3,7 @@
 import asyncio
 import functools
 from collections.abc import Callable, Coroutine, Generator
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from voxgate import operations
 from voxgate.address import KeyFile, PathLike, find_address
@@ -12,11 +12,6 @@ from voxgate.messages import Event, Progress, Running, Words
 from voxgate.streams import AttemptSteps, EnrollmentSteps
 from voxgate.watching import WatchSteps
 from voxgate.wire import SocketWire
-
-P = ParamSpec("P")
-S = TypeVar("S")
-T = TypeVar("T")
-H = TypeVar("H", bound="_Handle[Any]")
 
 
 class _Driver:
@@ -28,7 +23,7 @@ class _Driver:
         self._readers: list[tuple[asyncio.AbstractEventLoop, int]] = []
         conversation.on_news = self._wake
 
-    async def run(self, steps: Steps[T]) -> T:
+    async def run[T](self, steps: Steps[T]) -> T:
         try:
             await asyncio.sleep(0)  # a tight loop of feeds must not starve other tasks
             while True:
@@ -67,7 +62,7 @@ class _Driver:
             loop.remove_reader(descriptor)
 
 
-class _Handle(Generic[S]):
+class _Handle[S]:
     def __init__(self, driver: _Driver, steps: S) -> None:
         self._driver = driver
         self._steps = steps
@@ -82,10 +77,10 @@ class _Handle(Generic[S]):
         await self.close()
 
 
-class Opening(Generic[H]):
+class Opening[H: _Handle[Any]]:
     """Await it, or enter it with `async with` to have it closed."""
 
-    def __init__(
+    def __init__[S](
         self, driver: _Driver, steps: Callable[[], Steps[S]], handle: Callable[[_Driver, S], H]
     ) -> None:
         self._driver, self._steps, self._make_handle = driver, steps, handle
@@ -101,7 +96,7 @@ class Opening(Generic[H]):
         await self._handle.close()
 
 
-def _opening(
+def _opening[**P, S, H: _Handle[Any]](
     operation: Callable[Concatenate[Conversation, P], Steps[S]], handle: Callable[[_Driver, S], H]
 ) -> Callable[Concatenate[Any, P], Opening[H]]:
     @functools.wraps(operation, assigned=("__name__", "__doc__"))
@@ -111,7 +106,7 @@ def _opening(
     return method
 
 
-def _awaitable(
+def _awaitable[S, **P, T](
     operation: Callable[Concatenate[S, P], Steps[T]],
 ) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
     @functools.wraps(operation)

@@ -4,7 +4,7 @@ import functools
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from voxgate import operations
 from voxgate.address import KeyFile, PathLike, find_address
@@ -14,10 +14,6 @@ from voxgate.streams import AttemptSteps, EnrollmentSteps
 from voxgate.watching import WatchSteps
 from voxgate.wire import SocketWire, Wire
 
-P = ParamSpec("P")
-S = TypeVar("S")
-T = TypeVar("T")
-
 
 class _Driver:
     """Runs operations on one connection. Threads that share it take turns."""
@@ -26,7 +22,7 @@ class _Driver:
         self.conversation = conversation
         self.lock = threading.RLock()
 
-    def run(self, steps: Steps[T]) -> T:
+    def run[T](self, steps: Steps[T]) -> T:
         with self.lock:
             try:
                 while True:
@@ -39,7 +35,7 @@ class _Driver:
                 steps.close()
 
 
-class _Handle(Generic[S]):
+class _Handle[S]:
     def __init__(self, driver: _Driver, steps: S) -> None:
         self._driver = driver
         self._steps = steps
@@ -58,7 +54,9 @@ class _Handle(Generic[S]):
         self.close()
 
 
-def _blocking(operation: Callable[Concatenate[S, P], Steps[T]]) -> Callable[Concatenate[Any, P], T]:
+def _blocking[S, **P, T](
+    operation: Callable[Concatenate[S, P], Steps[T]],
+) -> Callable[Concatenate[Any, P], T]:
     @functools.wraps(operation)
     def method(self: _Handle[S], /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self._driver.run(operation(self._steps, *args, **kwargs))
@@ -66,7 +64,7 @@ def _blocking(operation: Callable[Concatenate[S, P], Steps[T]]) -> Callable[Conc
     return method
 
 
-def _opening(
+def _opening[**P, S, T](
     operation: Callable[Concatenate[Conversation, P], Steps[S]], handle: Callable[[_Driver, S], T]
 ) -> Callable[Concatenate[Any, P], T]:
     @functools.wraps(operation, assigned=("__name__", "__doc__"))

@@ -7,15 +7,12 @@ socket and `AsyncClient` on the event loop; neither knows more about the protoco
 import itertools
 import time
 from collections.abc import Callable, Generator
-from typing import TypeVar
 
 from voxgate.errors import VoxgateError
 from voxgate.messages import Cancel, Error, Reply, Request
 from voxgate.wire import Wire
 
-T = TypeVar("T")
-R = TypeVar("R", bound=Reply)
-Steps = Generator[float, None, T]
+type Steps[T] = Generator[float, None, T]
 
 _NAP_SECONDS = 0.5
 
@@ -23,7 +20,7 @@ _NAP_SECONDS = 0.5
 class Exchange:
     """One request id: what is sent under it, and the replies that come back."""
 
-    def __init__(self, conversation: "Conversation", id: int) -> None:
+    def __init__(self, conversation: Conversation, id: int) -> None:
         self.conversation = conversation
         self.id = id
         self.replies: list[Reply] = []
@@ -54,7 +51,7 @@ class Exchange:
             yield from self.until(lambda: self.conversation.send(request), nap_seconds=0.005)
         self.check()  # also since sending can swallow the wake-up for a waiting reply
 
-    def ask(self, request: Request, expected: type[R]) -> Steps[R]:
+    def ask[R: Reply](self, request: Request, expected: type[R]) -> Steps[R]:
         yield from self.send(request)
         yield from self.until(lambda: bool(self.replies))
         reply = self.replies.pop(0)
@@ -87,7 +84,7 @@ class Conversation:
         self.exchanges[exchange.id] = exchange
         return exchange
 
-    def ask(self, request: Callable[[int], Request], expected: type[R]) -> Steps[R]:
+    def ask[R: Reply](self, request: Callable[[int], Request], expected: type[R]) -> Steps[R]:
         exchange = self.open()
         try:
             return (yield from exchange.ask(request(exchange.id), expected))

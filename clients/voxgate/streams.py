@@ -11,10 +11,10 @@ from voxgate.conversation import Conversation, Steps
 from voxgate.errors import VoxgateError
 from voxgate.messages import Decision, Format, Progress, Reply, Running, Speaker, Started, Words
 
-Samples = NDArray[Any] | bytes
+type Samples = NDArray[Any] | bytes
 """Mono int16, or floats within ±1. Bytes are little-endian int16."""
 
-OnRunning = Callable[[Running], None]
+type OnRunning = Callable[[Running], None]
 
 _CHUNK_BYTES = 1 << 17
 

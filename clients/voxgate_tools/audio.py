@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from voxgate.errors import VoxgateError
 from voxgate_tools.audio_pipe import Pipe, PipeInterruptedError
 
-Samples = NDArray[np.float32]
+type Samples = NDArray[np.float32]
 
 STDIN = "-"
 _FILE_CHUNK_SAMPLES = 1 << 15

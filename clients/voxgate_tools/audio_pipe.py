@@ -38,7 +38,7 @@ class Pipe:
             with wave.open(io.BytesIO(self._head)) as header:
                 channels, width, rate_hz, frames, *_ = header.getparams()
             self.format = _PCM_FORMATS[width]
-        except (wave.Error, EOFError, KeyError, RuntimeError):
+        except wave.Error, EOFError, KeyError, RuntimeError:
             return
         self._head = b""
         self._bytes_left = frames * channels * width or sys.maxsize

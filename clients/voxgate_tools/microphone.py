@@ -94,7 +94,7 @@ def _choose(microphones: list[Microphone], wanted: str | None) -> Microphone:
 
 def level_db(samples: Samples) -> float:
     """The RMS level against full scale, with any DC offset left out."""
-    return float(20 * np.log10(max(samples.std(), 1e-5)))
+    return float(20 * np.log10(max(float(samples.std()), 1e-5)))
 
 
 def is_flat(samples: Samples) -> bool:

@@ -69,7 +69,7 @@ class AcousticsScorer:
         part = describe(levelled(banks))
         return part if earlier is None else averaged(part, earlier)
 
-    def tally(self) -> "AcousticsScorer":
+    def tally(self) -> AcousticsScorer:
         return self
 
     def decoy(self, rng: np.random.Generator) -> Arrays:

@@ -76,7 +76,7 @@ class AdaptedGmmScorer:
         part = statistics(self._background, banks)
         return part if earlier is None else {name: part[name] + earlier[name] for name in part}
 
-    def tally(self) -> "AdaptedGmmTally":
+    def tally(self) -> AdaptedGmmTally:
         buffer = FrameScores(fine, self._coefficients, self._shared_models, _FRAME_STRIDE)
         return AdaptedGmmTally(self, buffer)
 

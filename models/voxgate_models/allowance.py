@@ -35,7 +35,7 @@ class Allowance:
         nats: Floats = np.maximum(hidden @ self.weights + self.bias, 0)
         return nats
 
-    def lowered(self, nats: float) -> "Allowance":
+    def lowered(self, nats: float) -> Allowance:
         return replace(self, bias=self.bias - nats)
 
 

@@ -1,15 +1,15 @@
 """Names for the array types that the pipeline passes around."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Mask: TypeAlias = NDArray[np.bool_]
-Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Mask = NDArray[np.bool_]
+type Arrays = Mapping[str, NDArray[Any]]
 
 RATE_HZ = 16_000
 STEP_SAMPLES = 160

@@ -36,14 +36,14 @@ class Backend:
     novelty: Novelty
 
     @classmethod
-    def plain(cls, size: int) -> "Backend":
+    def plain(cls, size: int) -> Backend:
         """A network that has not been calibrated is compared by plain cosine."""
         profile = acoustics.PROFILE_SIZE
         novelty = Novelty(np.zeros((1 + size, 1)), np.zeros((1 + profile, 1)), np.zeros((1, size)))
         return cls(np.zeros(size), np.eye(size), np.zeros((1 + size + profile, size)), novelty)
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Backend":
+    def from_arrays(cls, arrays: Arrays) -> Backend:
         novelty = Novelty(*(arrays[field.name] for field in fields(Novelty)))
         return cls(arrays["mean"], arrays["whitening"], arrays["to_site"], novelty)
 

@@ -30,7 +30,7 @@ class Evidence:
         return self.allowance + np.zeros(len(self.scores))
 
     @classmethod
-    def joined(cls, pieces: Sequence["Evidence"]) -> "Evidence":
+    def joined(cls, pieces: Sequence[Evidence]) -> Evidence:
         """The columns of several scorers, side by side."""
         scores = np.hstack([piece.scores for piece in pieces])
         conditions = np.hstack([piece.conditions for piece in pieces])
@@ -56,7 +56,7 @@ class Fusion:
         ratios: Floats = (with_ones(evidence.scores) @ self.weights * conditions).sum(axis=1)
         return ratios
 
-    def rescaled(self, scale: float, offset: float) -> "Fusion":
+    def rescaled(self, scale: float, offset: float) -> Fusion:
         weights = scale * self.weights
         weights[0, 0] += offset
         return replace(self, weights=weights)
@@ -80,6 +80,6 @@ class Calibration:
         return {name: np.asarray(value) for name, value in (own | vars(self.fusion)).items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Calibration":
+    def from_arrays(cls, arrays: Arrays) -> Calibration:
         fusion = Fusion(*(arrays[field.name] for field in fields(Fusion)))
         return cls(fusion, arrays["fars"], arrays["thresholds"], float(arrays["reject_at"]))

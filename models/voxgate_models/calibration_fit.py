@@ -34,7 +34,7 @@ class Observations:
     recurrence: float = 1  # the same few voices, met this many times as often, prove less
 
     @classmethod
-    def joined(cls, pieces: Sequence["Observations"]) -> "Observations":
+    def joined(cls, pieces: Sequence[Observations]) -> Observations:
         offsets = np.cumsum([0] + [piece.trial.max() + 1 for piece in pieces[:-1]])
         return cls(
             Evidence(

@@ -87,7 +87,8 @@ def _cosines(bands: int) -> Floats:
 
 def cepstra(banks: Floats, first: int, last: int) -> Floats:
     """Coefficients c_first to c_last, [frames, last - first + 1], of `banks` [frames, bands]."""
-    return banks @ _cosines(banks.shape[1])[:, first : last + 1]
+    chosen: Floats = banks @ _cosines(banks.shape[1])[:, first : last + 1]
+    return chosen
 
 
 def log_energy(banks: Floats) -> Floats:

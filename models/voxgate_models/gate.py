@@ -79,9 +79,10 @@ class EnergyGate:
     def push(self, banks: Floats) -> Mask:
         energy = log_energy(banks)[:, None]
         # A 50 Hz buzz falls between every other pair of windows, and that dip is not the floor.
-        steady = np.maximum(energy, np.concatenate([self._previous, energy[:-1]]))
+        before: Floats = np.concatenate([self._previous, energy[:-1]])
+        steady = np.maximum(energy, before)
         self._previous = energy[-1:].copy()
-        lowest = np.maximum(
+        lowest: Floats = np.maximum(
             self._peak.push(energy) - self.BELOW_PEAK_DB * NATS_PER_DB,
             self.ABOVE_FLOOR_DB * NATS_PER_DB - self._floor.push(-steady),
         )

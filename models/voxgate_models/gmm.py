@@ -19,7 +19,7 @@ class Mixture:
     variances: Floats  # [components, dimensions]
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Mixture":
+    def from_arrays(cls, arrays: Arrays) -> Mixture:
         return cls(*(arrays[name].astype(np.float32) for name in ("weights", "means", "variances")))
 
     def coefficients(self) -> Floats:
@@ -51,7 +51,7 @@ def _terms(frames: Floats) -> Floats:
 
 def _component_scores(coefficients: Floats, terms: Floats) -> Floats:
     """Weighted log densities, shaped as `coefficients` with frames on its last axis."""
-    product = coefficients.reshape(-1, terms.shape[1]) @ terms.T
+    product: Floats = coefficients.reshape(-1, terms.shape[1]) @ terms.T
     return product.reshape(*coefficients.shape[:-1], len(terms))
 
 

@@ -15,7 +15,7 @@ class Pack:
     labels: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Pack":
+    def from_bytes(cls, data: bytes) -> Pack:
         labels, sections = archive.decode("pack", data)
         return cls(sections, labels)
 
@@ -26,7 +26,7 @@ class Pack:
     def id(self) -> str:
         return archive.checksum(self.to_bytes())
 
-    def updated(self, other: "Pack") -> "Pack":
+    def updated(self, other: Pack) -> Pack:
         """This pack, with the sections and labels of `other` added or put in place of its own."""
         return Pack({**self.sections, **other.sections}, {**self.labels, **other.labels})
 

@@ -2,14 +2,12 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.calibration import Evidence
-
-Side = TypeVar("Side")
 
 
 class Tally(Protocol):
@@ -43,10 +41,10 @@ def stack(parts: Sequence[Arrays]) -> Arrays:
 
 
 def same_parts(parts: Sequence[Arrays], others: Sequence[Arrays]) -> bool:
-    return len(parts) == len(others) and all(map(operator.is_, parts, others))
+    return len(parts) == len(others) and all(map(operator.is_, parts, others, strict=True))
 
 
-class SidedTally(Generic[Side]):
+class SidedTally[Side]:
     """For scorers that describe a test just as they do an enrollment, and compare the two."""
 
     def __init__(

@@ -19,7 +19,7 @@ _SMOOTHED_BLOCKS = 4
 _LEAST_SHARE = 0.15  # a voice with less of the speech leaves too little of itself in a voiceprint
 
 # The log-likelihood ratio that some speech gets against a voiceprint of other speech.
-Ratio = Callable[[Floats, Floats], float]
+type Ratio = Callable[[Floats, Floats], float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Finding:
         gap = self.voices[self.minority].mean(axis=0) - self.voices[~self.minority].mean(axis=0)
         return float(self.minority.var() * gap @ gap)
 
-    def partings(self) -> Iterator["Finding"]:
+    def partings(self) -> Iterator[Finding]:
         """This one, and the nearest that keeps clips whole, since speakers change between them."""
         yield self
         whole = group_means(self.minority[:, None].astype(float), self.clips)[:, 0] > 0.5
@@ -64,7 +64,7 @@ class SecondVoiceFinder:
         pieces = np.split(np.arange(len(speech)), range(_PIECE_FRAMES, len(speech), _PIECE_FRAMES))
         spread = np.linspace(0, len(pieces) - 1, min(len(pieces), _MOST_PIECES), dtype=int)
         pieces, centred = [pieces[n] for n in spread], speech - speech.mean(axis=0)
-        frames = np.concatenate([self._network.frames(centred[piece]) for piece in pieces])
+        frames: Floats = np.concatenate([self._network.frames(centred[piece]) for piece in pieces])
         pooled = frames.reshape(-1, BLOCK_FRAMES // 2, frames.shape[1]).mean(axis=1)
         outputs = self._network.output(pooled)
         heard, voices = np.concatenate(pieces).reshape(-1, BLOCK_FRAMES), _smoothed(outputs[:, 1:])

@@ -1,12 +1,12 @@
 """Score selection: keep the frames that a model likes best, and average only those."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from voxgate_models.arrays import Floats, Mask
 
-Selection: TypeAlias = Literal["none", "mean", "quantile"]
+type Selection = Literal["none", "mean", "quantile"]
 
 
 def selected(scores: Floats, selection: Selection, level: float = 0) -> Mask:

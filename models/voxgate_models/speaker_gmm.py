@@ -44,7 +44,7 @@ class SpeakerGmmScorer:
             raise ValueError("the paper's models are trained once; enroll again with replace")
         return fit_speaker(banks)
 
-    def tally(self) -> "SpeakerGmmTally":
+    def tally(self) -> SpeakerGmmTally:
         buffer = FrameScores(mfccs, _coefficients, self._cohort_coefficients)
         return SpeakerGmmTally(buffer, *self._selection)
 

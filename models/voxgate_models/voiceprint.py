@@ -28,7 +28,7 @@ class Voiceprint:
         return archive.encode("voiceprint", {"pack": self.pack_id, **labels}, sections)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Voiceprint":
+    def from_bytes(cls, data: bytes) -> Voiceprint:
         labels, sections = archive.decode("voiceprint", data)
         try:
             parts = {name: Part(labels[_MADE_BY + name], sections[name]) for name in sections}
@@ -37,7 +37,7 @@ class Voiceprint:
             raise ValueError(f"it lacks the label {error}") from error
 
     @classmethod
-    def outline(cls, data: bytes) -> "Voiceprint":
+    def outline(cls, data: bytes) -> Voiceprint:
         """The parts and their extractors, without arrays. `data` has to be known to be whole."""
         labels = archive.labels_of(data)
         made_by = (label for label in labels if label.startswith(_MADE_BY))

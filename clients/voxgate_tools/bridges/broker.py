@@ -48,7 +48,7 @@ class BrokerAddress:
         try:
             parts = urlsplit(url if "://" in url else f"mqtt://{url}")
             port = parts.port or PORTS[parts.scheme]
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise refusal from None
         prefix = parts.path.strip("/") or cls.prefix
         if parts.scheme not in PORTS or not parts.hostname or re.search(r"[?#]", url):

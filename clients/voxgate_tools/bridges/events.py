@@ -23,7 +23,7 @@ class DoorEvent(Struct, frozen=True, kw_only=True):
     expires_at: datetime
 
     @classmethod
-    def of(cls, decision: Event, now: float) -> "DoorEvent":
+    def of(cls, decision: Event, now: float) -> DoorEvent:
         return cls(
             door=decision.source,
             name=decision.name,

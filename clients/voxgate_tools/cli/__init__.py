@@ -99,7 +99,7 @@ def _failures_as_exit_codes() -> Iterator[None]:
         raise
     except click.ClickException as error:
         error.show()
-    except (KeyboardInterrupt, click.Abort):
+    except KeyboardInterrupt, click.Abort:
         click.echo(err=True)
         raise SystemExit(EXIT_INTERRUPTED) from None
     except BrokenPipeError:

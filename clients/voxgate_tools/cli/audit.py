@@ -23,7 +23,7 @@ _ROWS_IN_TABLE = 100
 def _moment(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
     try:
         return None if text is None else datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise click.BadParameter("give 2027-01-31, 2027-01-31T08:00 or 2027-01-31T08:00Z") from None
 
 

@@ -12,7 +12,7 @@ from voxgate_tools.cli.live import SPEAK_FREELY, StatusLine
 from voxgate_tools.cli.output import print_json, printable, styled_outcome
 from voxgate_tools.door.loudspeaker import Loudspeaker
 
-Display = Callable[[dict[str, object]], object]
+type Display = Callable[[dict[str, object]], object]
 
 _WAIT_CODES = {"locked", "rate_limited", "overloaded"}
 

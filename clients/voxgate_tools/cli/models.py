@@ -45,7 +45,7 @@ def show(model: Path | None, as_json: bool) -> None:
     _describe(_required(find_model(model, download=False)), as_json)
 
 
-def _regenerates(fit: Callable[[Path, "Material", packs.Report], bytes]) -> click.Command:
+def _regenerates(fit: Callable[[Path, Material, packs.Report], bytes]) -> click.Command:
     """A command that makes one of the shipped files from the model and training corpora."""
 
     @command.command(fit.__name__.replace("_", "-"), help=fit.__doc__, hidden=True)
@@ -69,7 +69,7 @@ def _regenerates(fit: Callable[[Path, "Material", packs.Report], bytes]) -> clic
 
 
 @_regenerates
-def fit_ranges(model: Path, material: "Material", report: packs.Report) -> bytes:
+def fit_ranges(model: Path, material: Material, report: packs.Report) -> bytes:
     """For developers: regenerate the shipped ranges of the 8-bit network."""
     from voxgate_tools.training import network_ranges
 
@@ -77,7 +77,7 @@ def fit_ranges(model: Path, material: "Material", report: packs.Report) -> bytes
 
 
 @_regenerates
-def fit_second_voice(model: Path, material: "Material", report: packs.Report) -> bytes:
+def fit_second_voice(model: Path, material: Material, report: packs.Report) -> bytes:
     """For developers: regenerate the shipped pack that hears a second voice."""
     from voxgate_daemon.model_files import load_network
     from voxgate_tools.training.second_voice import train_second_voice

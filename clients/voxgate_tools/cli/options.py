@@ -30,7 +30,7 @@ def _parse_overrides(
             raise click.BadParameter(f"{pair!r} is not of the form key=value")
         try:
             overrides[key] = tomllib.loads(f"value = {text}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):
+        except tomllib.TOMLDecodeError, RecursionError:
             overrides[key] = text  # a string needs no quotes here
     return overrides
 

@@ -9,7 +9,7 @@ import click
 from voxgate_tools.cli.output import progress
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-Report = Callable[[str, int, int], None]
+type Report = Callable[[str, int, int], None]
 
 
 def _unused(_context: click.Context, _option: click.Parameter, path: Path) -> Path:

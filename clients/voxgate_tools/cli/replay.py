@@ -116,7 +116,7 @@ def command(
             report_file.write_text(render_report(replay, scores, summary), "utf-8")
 
 
-def _warn_of_system(system: "System") -> None:
+def _warn_of_system(system: System) -> None:
     if system.preset.uses_network and not system.model:
         note(
             f"No neural model, so this measures {system.verifier.preset_name} without it."
@@ -126,7 +126,7 @@ def _warn_of_system(system: "System") -> None:
         note("These settings have no calibration: the scores count, but nothing can be accepted.")
 
 
-def _warn_of_problems(scores: "Scores") -> None:
+def _warn_of_problems(scores: Scores) -> None:
     problems = scores.problems()
     if problems:
         note(
@@ -139,7 +139,7 @@ def _warn_of_problems(scores: "Scores") -> None:
         note("  ... (--json lists them all)")
 
 
-def _print_json(system: "System", scores: "Scores", summary: "Summary", live: bool) -> None:
+def _print_json(system: System, scores: Scores, summary: Summary, live: bool) -> None:
     print_json(
         {
             "protocol": scores.protocol.name,
@@ -160,7 +160,7 @@ def _print_json(system: "System", scores: "Scores", summary: "Summary", live: bo
     )
 
 
-def _print_text(system: "System", scores: "Scores", summary: "Summary", live: bool) -> None:
+def _print_text(system: System, scores: Scores, summary: Summary, live: bool) -> None:
     from voxgate_tools.evaluation.exhibits import figure_tables
 
     protocol = scores.protocol

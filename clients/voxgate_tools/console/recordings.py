@@ -7,7 +7,7 @@ enrollment early. Closing the socket cancels.
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -20,7 +20,6 @@ from voxgate_tools.audio import Audio, Samples
 from voxgate_tools.enrolling import enroll_live
 from voxgate_tools.listening import decide_live
 
-T = TypeVar("T")
 IDLE_SECONDS = 10
 TIME_TO_READ_SECONDS = 4
 
@@ -102,7 +101,7 @@ class Browser:
         data: str | bytes = message.data
         return data
 
-    def _wait(self, operation: Coroutine[Any, Any, T]) -> T:
+    def _wait[T](self, operation: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(operation, self._loop).result()
 
 

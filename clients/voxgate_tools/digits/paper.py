@@ -1,7 +1,7 @@
 """What Olsen reports on Gandalf, in percent. Each row has 1, 2, 5 and about 12.1 takes a digit."""
 
 # By handset, and then by the number of components or cohort speakers.
-Results = dict[str, dict[int, tuple[float, float, float, float]]]
+type Results = dict[str, dict[int, tuple[float, float, float, float]]]
 
 # EER of the projection models.
 TABLE_2: Results = {

@@ -45,7 +45,7 @@ ESPEAK_ACCENTS = ("en-us", "en-gb", "en-gb-scotland", "en-gb-x-gbclan", "en-gb-x
 ESPEAK_VARIANTS = ("m1", "m2", "m3", "m4", "m7", "f1", "f2", "f3", "f4", "f5", "klatt", "klatt2")
 ESPEAK_PHRASES = 70
 
-Voice = Callable[[Sequence[str], np.random.Generator], tuple[Floats, int]]
+type Voice = Callable[[Sequence[str], np.random.Generator], tuple[Floats, int]]
 
 
 def _sentence(words: Sequence[str], random: np.random.Generator) -> str:

@@ -31,7 +31,7 @@ _MARGIN_FRAMES = 15
 _FADE = np.linspace(0, 1, 64, dtype=np.float32)
 
 # For each digit, the takes of each way of saying it.
-Takes = Mapping[str, Sequence[Sequence[Floats]]]
+type Takes = Mapping[str, Sequence[Sequence[Floats]]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,7 +63,7 @@ def _digit_voices(
     voices: Sequence[Voice], hmms: PhoneHmms, lexicon: Lexicon, random: Random, progress: Progress
 ) -> list[DigitVoice]:
     found: list[DigitVoice] = []
-    for done, index in enumerate(random.permutation(len(voices)), 1):
+    for done, index in enumerate(random.permutation(len(voices)).tolist(), 1):
         wanted = len(found) < MOST_VOICES
         if wanted and (voice := digit_voice(voices[index], hmms, lexicon, random)):
             found.append(voice)
@@ -130,7 +130,11 @@ def _casts(
     for kind in list(kinds) * max(1, int(np.ceil(effort * _VOICES_PER_KIND / size))):
         order = random.permutation(count).tolist()
         if visitors:
-            yield kind, [visitors[i] for i in random.permutation(len(visitors))[:size]], order
+            yield (
+                kind,
+                [visitors[i] for i in random.permutation(len(visitors))[:size].tolist()],
+                order,
+            )
         else:
             yield kind, [language.voices[i] for i in order[:size]], order[size:]
 

@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from voxgate_models.arrays import Floats
 from voxgate_tools.evaluation.metrics import Curve
 
-Line = tuple[Sequence[float] | Floats, Sequence[float] | Floats]
+type Line = tuple[Sequence[float] | Floats, Sequence[float] | Floats]
 
 _DET_TICKS_PERCENT = np.array([0.01, 0.1, 0.5, 2, 5, 10, 20, 40, 60, 80])
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -25,9 +24,7 @@ from voxgate_tools.evaluation.speech import Speech
 from voxgate_tools.evaluation.system import System
 from voxgate_tools.evaluation.workers import Batch, Workers
 
-Item = TypeVar("Item")
-T = TypeVar("T")
-Progress = Callable[[str], AbstractContextManager[Callable[[float, float], None]]]
+type Progress = Callable[[str], AbstractContextManager[Callable[[float, float], None]]]
 """Opens a stage by its title, and gives a function to call with what is done and the total."""
 
 
@@ -108,7 +105,7 @@ class Replay:
     def refusal_codes(self) -> set[str]:
         return {each.code for each in self.voiceprints if isinstance(each, Problem)}
 
-    def run(
+    def run[Item, T](
         self,
         title: str,
         items: Sequence[Item],

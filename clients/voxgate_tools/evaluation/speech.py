@@ -54,7 +54,7 @@ class Speech:
     conditions: tuple[Condition, ...] = ()
 
     @classmethod
-    def of(cls, utterance: Utterance) -> "Speech":
+    def of(cls, utterance: Utterance) -> Speech:
         return cls((Piece(utterance),))
 
     @property

@@ -13,7 +13,7 @@ from voxgate_tools.evaluation.scores import ACCEPT, UNDECIDED, Scores
 # A tag with more values than this names tests, not conditions.
 MAX_TAG_VALUES = 100
 
-Interval = tuple[float, float]
+type Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -166,9 +166,9 @@ class _Measure:
         ):
             target_total, impostor_total = targets.sum(), impostors.sum()
             if target_total:
-                frrs.append(100 * targets[missed].sum() / target_total)
+                frrs.append(float(100 * targets[missed].sum() / target_total))
             if impostor_total:
-                fars.append(100 * impostors[let_in].sum() / impostor_total)
+                fars.append(float(100 * impostors[let_in].sum() / impostor_total))
             if ranking and target_total and impostor_total:
                 eers.append(100 * ranking.curve(targets, impostors).eer())
         return [interval(eers), interval(fars), interval(frrs)]
@@ -182,7 +182,8 @@ def _misidentified(scores: Scores) -> Mask | None:
     score = np.where(scores.scored, scores.raw, -np.inf)
     best_other = np.full(len(scores.protocol.tests), -np.inf)
     np.maximum.at(best_other, trials.test[~trials.target], score[~trials.target])
-    return score <= best_other[trials.test]
+    outscored: Mask = score <= best_other[trials.test]
+    return outscored
 
 
 def _percent(count: int, total: int) -> float | None:

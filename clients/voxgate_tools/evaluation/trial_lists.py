@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -18,8 +17,6 @@ from voxgate_tools.evaluation.tables import Row, canonical, read_rows
 
 _KALDI_LABELS = {"target": True, "nontarget": False}
 _VOXCELEB_LABELS = {"1": True, "0": False}
-
-_Side = TypeVar("_Side", Model, Test)
 
 
 def read_evaluation(
@@ -94,9 +91,9 @@ def _parse(row: Row) -> tuple[str, str, bool]:
     )
 
 
-def _resolve(
-    names: dict[str, tuple[int, Row]], find: Callable[[str], _Side | None], place: Path
-) -> tuple[_Side, ...]:
+def _resolve[Side: (Model, Test)](
+    names: dict[str, tuple[int, Row]], find: Callable[[str], Side | None], place: Path
+) -> tuple[Side, ...]:
     found = []
     for name, (_, row) in names.items():
         side = find(canonical(name))

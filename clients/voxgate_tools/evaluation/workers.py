@@ -16,14 +16,11 @@ from dataclasses import dataclass
 from itertools import islice
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection
-from typing import TypeVar
 
 from voxgate.errors import VoxgateError
 from voxgate_tools.extras import needs_extra
 
-Item = TypeVar("Item")
-T = TypeVar("T")
-Batch = Callable[[Callable[[], None]], list[T]]
+type Batch[T] = Callable[[Callable[[], None]], list[T]]
 """Does its items, calls its argument after each, and returns one result per item."""
 
 # Every batch pays for a new engine, so batches are large; but a lost one has to be done again.
@@ -39,7 +36,7 @@ class Workers:
     executor: Executor | None = None
     count: int = 1
 
-    def map(
+    def map[Item, T](
         self,
         items: Sequence[Item],
         batch: Callable[[Sequence[Item]], Batch[T]],

@@ -81,7 +81,8 @@ def _likeness(visit: Visit) -> Floats:
     """For each recording, what its voice scores with the strangers who are most like it there."""
     best = visit.ratios.max(axis=0)
     np.fill_diagonal(best, -np.inf)
-    return np.tile(np.sort(np.hstack([best, best.T]))[:, -_NEAREST_TRIALS:].mean(axis=1), 2)
+    nearest: Floats = np.sort(np.hstack([best, best.T]))[:, -_NEAREST_TRIALS:].mean(axis=1)
+    return np.tile(nearest, 2)
 
 
 def _perceptron(inputs: Floats, targets: Floats, seed: int) -> list[Floats]:

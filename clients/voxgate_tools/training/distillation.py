@@ -59,13 +59,13 @@ class Student(nn.Module):
     def __init__(self, size: int) -> None:
         super().__init__()
         inputs = [1, *(layer.channels for layer in LAYERS)]
-        self.convolutions = nn.ModuleList(map(convolution, inputs, LAYERS))
+        self.convolutions = nn.ModuleList(map(convolution, inputs, LAYERS, strict=False))
         self.norms = nn.ModuleList(nn.BatchNorm2d(layer.channels) for layer in LAYERS)
         self.pooled_norm = nn.BatchNorm1d(2 * inputs[-1], affine=False)
         self.output = nn.Linear(2 * inputs[-1], size)
 
     def forward(self, banks: torch.Tensor) -> torch.Tensor:
-        layers = map(nn.Sequential, self.convolutions, self.norms)
+        layers = map(nn.Sequential, self.convolutions, self.norms, strict=True)
         frames = frames_through(layers, banks - banks.mean(1, keepdim=True)).float()
         means = frames.mean(1)
         deviations = (frames.square().mean(1) - means.square()).clamp(min=LEAST_VARIANCE).sqrt()
@@ -77,7 +77,7 @@ class Student(nn.Module):
         """With the norms folded in."""
         self.eval()
         modules: Any = self  # PyTorch's types lose track of what a module holds
-        fused = map(fuse_conv_bn_eval, modules.convolutions, modules.norms)
+        fused = map(fuse_conv_bn_eval, modules.convolutions, modules.norms, strict=True)
         norm = modules.pooled_norm
         weights = (self.output.weight / (norm.running_var + norm.eps).sqrt()).T
         return exported(fused, weights, self.output.bias - norm.running_mean @ weights)
@@ -112,13 +112,13 @@ def distill(
     optimizer = torch.optim.AdamW(student.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     for step in range(steps):
         optimizer.param_groups[0]["lr"] = _LEARNING_RATE * schedule(step / steps)
-        frames = min(rng.choice(_CROP_FRAMES), lengths.max())
-        chosen = rng.choice(np.flatnonzero(lengths >= frames), _BATCH)
+        frames = int(min(rng.choice(_CROP_FRAMES), lengths.max()))
+        chosen = rng.choice(np.flatnonzero(lengths >= frames), _BATCH).tolist()
         banks = torch.from_numpy(np.array([_crop(lessons[i].banks, frames, rng) for i in chosen]))
         with torch.autocast("cpu", torch.bfloat16):
             guesses = student(banks)
         optimizer.zero_grad()
-        rivals = answers[rng.integers(len(answers), size=_RIVALS)]
+        rivals = answers[rng.integers(len(answers), size=_RIVALS).tolist()]
         _loss(guesses.float(), answers[chosen], rivals).backward()
         optimizer.step()
         report(step + 1, steps)

@@ -17,7 +17,7 @@ from voxgate_tools.training.scenes import excerpt
 from voxgate_tools.training.sites import Site, colored_noise, log_uniform, pick
 
 Random = np.random.Generator
-Effect = Callable[[Floats], Floats]
+type Effect = Callable[[Floats], Floats]
 
 # Encoder, container, sample rate, and bit rates from the lowest in use up to harmless ones.
 _CODECS = (

@@ -77,5 +77,5 @@ def lessons(
     odds = np.array([sum(map(len, voice.takes)) for voice in material.voices]) ** 0.4
     while True:
         sites = [material.site(rng, pick(ALL_KINDS, rng)) for _ in range(_CLIPS_PER_VOICE)]
-        for index in rng.choice(len(odds), _VOICES_PER_SITE, p=odds / odds.sum()):
+        for index in rng.choice(len(odds), _VOICES_PER_SITE, p=odds / odds.sum()).tolist():
             yield from _one_voice(front_end, teacher, material.voices[index], sites, rng)

@@ -51,7 +51,7 @@ class HeldOut:
     channels: set[Path]
 
     @classmethod
-    def of(cls, folders: Sequence[Path]) -> "HeldOut":
+    def of(cls, folders: Sequence[Path]) -> HeldOut:
         """Each folder is a protocol, or holds protocols."""
         protocols = [
             protocol

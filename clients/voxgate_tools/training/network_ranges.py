@@ -37,7 +37,7 @@ def draw_looks(material: Material, rng: np.random.Generator, count: int) -> Iter
         voices = [voice for voice in material.voices if voice.corpus == corpus]
         takes = voices[rng.integers(len(voices))].takes
         speech = np.concatenate(
-            [takes[index][:64_000] for index in rng.integers(len(takes), size=3)]
+            [takes[index][:64_000] for index in rng.integers(len(takes), size=3).tolist()]
         )
         banks = KALDI_BANKS(material.site(rng).record(speech, rng))
         energy = log_energy(banks)

@@ -21,7 +21,7 @@ from voxgate_tools.training.sites import FAMILIES
 _HARD_SITES, _UNSEEN_CORPORA, _FIRST_CORPUS = range(3)
 
 # Fits a system on some scenes, so that it can be tried on other voices.
-Fit = Callable[[Sequence[Scene]], FreeSpeechSystem]
+type Fit = Callable[[Sequence[Scene]], FreeSpeechSystem]
 
 
 class RememberingNetwork:
@@ -71,7 +71,7 @@ def voices_in(scenes: Sequence[Scene]) -> list[Voice]:
 
 def _halves(voices: Sequence[Voice], rng: np.random.Generator) -> tuple[set[Voice], set[Voice]]:
     """Two random halves, each with its share of every corpus and sex."""
-    shuffled = [voices[index] for index in rng.permutation(len(voices))]
+    shuffled = [voices[index] for index in rng.permutation(len(voices)).tolist()]
     shuffled.sort(key=lambda voice: (voice.corpus, voice.sex or ""))
     return set(shuffled[::2]), set(shuffled[1::2])
 

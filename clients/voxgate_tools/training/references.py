@@ -33,7 +33,7 @@ def _enrollments(scenes: Sequence[Scene]) -> list[Heard]:
 
 def _one_each(heard: Sequence[Heard], most: int, rng: np.random.Generator) -> list[Heard]:
     """One random recording of each of some random voices."""
-    chosen = {heard[index].voice: heard[index] for index in rng.permutation(len(heard))}
+    chosen = {heard[index].voice: heard[index] for index in rng.permutation(len(heard)).tolist()}
     return list(chosen.values())[:most]
 
 

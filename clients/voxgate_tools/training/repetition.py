@@ -15,7 +15,7 @@ from voxgate_tools.training.material import Material, Voice
 from voxgate_tools.training.scenes import ALL_KINDS, cast_of, divided, excerpt
 from voxgate_tools.training.sites import pick
 
-Words = tuple[str, ...]
+type Words = tuple[str, ...]
 
 _SITES, _FEWEST_SITES = 200, 40
 _VOICES_PER_SITE, _FEWEST_VOICES = 14, 6

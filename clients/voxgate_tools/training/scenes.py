@@ -39,7 +39,7 @@ class Scene:
     enrolled_elsewhere: Sequence[Heard] = ()
     hard: bool = False  # picked from many sites for making strangers sound most alike
 
-    def among(self, voices: Container[Voice]) -> "Scene":
+    def among(self, voices: Container[Voice]) -> Scene:
         clips = self.tests, self.enrolled_here, self.enrolled_elsewhere
         tests, here, elsewhere = (
             [each for each in heard if each.voice in voices] for heard in clips
@@ -58,7 +58,7 @@ def divided(voice: Voice) -> tuple[Sequence[Floats], Sequence[Floats]]:
 
 def excerpt(takes: Sequence[Floats], seconds: float, rng: np.random.Generator) -> Floats:
     count, chosen = int(seconds * RATE_HZ), []
-    for index in rng.permutation(len(takes)):
+    for index in rng.permutation(len(takes)).tolist():
         chosen.append(takes[index])
         if sum(map(len, chosen)) >= count:
             break

@@ -27,7 +27,7 @@ class Student(nn.Module):
     def __init__(self, small_network: Arrays) -> None:
         super().__init__()
         inputs = [1, *(layer.channels for layer in LAYERS)]
-        convolutions = list(map(convolution, inputs, LAYERS))
+        convolutions = list(map(convolution, inputs, LAYERS, strict=False))
         for n, each in enumerate(convolutions):
             weights = torch.tensor(small_network[f"weights{n}"], dtype=torch.float32)
             each.weight.data = weights.reshape(each.weight.shape[::-1]).permute(3, 2, 1, 0)
@@ -79,7 +79,7 @@ def teach(
 
     for step in range(steps):
         optimizer.param_groups[0]["lr"] = _LEARNING_RATE * schedule(step / steps)
-        crops = (crop(recordings[i]) for i in rng.integers(len(recordings), size=_BATCH))
+        crops = (crop(recordings[i]) for i in rng.integers(len(recordings), size=_BATCH).tolist())
         banks, turns, db = (torch.tensor(np.array(e, "f4")) for e in zip(*crops, strict=True))
         with torch.autocast("cpu", torch.bfloat16):
             outputs = student(banks)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from scipy import signal
@@ -10,7 +9,6 @@ from scipy import signal
 from voxgate_models.arrays import RATE_HZ, Floats
 from voxgate_models.channel import add_noise, convolve
 
-T = TypeVar("T")
 KINDS = ("microphone", "room", "noise", "noisy room", "telephone", "8 kHz")
 AS_RECORDED = "as recorded"  # nothing simulated, on either side
 # Kinds of site that are hard in the same way.
@@ -41,7 +39,7 @@ class Site:
         return samples if self.band is None else convolve(samples, self.band)
 
 
-def pick(choices: Sequence[T], rng: np.random.Generator) -> T:
+def pick[T](choices: Sequence[T], rng: np.random.Generator) -> T:
     return choices[int(rng.integers(len(choices)))]
 
 

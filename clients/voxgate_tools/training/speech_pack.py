@@ -53,8 +53,8 @@ _FEWEST_SPEAKERS = 12
 _ROUNDS = 5
 _GLIMPSES_PER_ROUND = 60
 
-Progress = Callable[[str, int, int], None]
-Fitting = Callable[[Preset, Pack, Sequence[Scene]], Pack]
+type Progress = Callable[[str, int, int], None]
+type Fitting = Callable[[Preset, Pack, Sequence[Scene]], Pack]
 
 
 @dataclass(frozen=True)

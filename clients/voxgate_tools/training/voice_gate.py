@@ -74,7 +74,7 @@ def _speech(material: Material, rng: np.random.Generator) -> tuple[Floats, Mask]
     corpus = pick(sorted({voice.corpus for voice in material.voices}), rng)
     voices = [v for v in material.voices if v.corpus == corpus or rng.random() < 0.1]
     takes = pick(voices, rng).takes
-    joined = np.concatenate([takes[index] for index in rng.integers(len(takes), size=4)])
+    joined = np.concatenate([takes[index] for index in rng.integers(len(takes), size=4).tolist()])
     start = rng.integers(max(1, len(joined) - _SCENE_SAMPLES))
     clean = _played_at(joined[start : start + _SCENE_SAMPLES], rng.uniform(0.85, 1.15))
     lead_frames = int(rng.choice([0, int(rng.integers(100))]))

@@ -71,7 +71,7 @@ class CohortSpeaker:
         floors: Floats,
         sex: str | None,
         embedding: Floats | None = None,
-    ) -> "CohortSpeaker":
+    ) -> CohortSpeaker:
         return cls(
             phones, triphone_gmm.enroll(phones, floors[triphone_gmm.SEXES.index(sex)]), embedding
         )

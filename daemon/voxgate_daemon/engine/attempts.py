@@ -23,7 +23,7 @@ from voxgate_daemon.store.lockouts import Streak
 class AttemptStream(Stream):
     def __init__(
         self,
-        attempts: "Attempts",
+        attempts: Attempts,
         peer: Peer,
         caller: Caller,
         request: messages.Verify | messages.Identify,

@@ -9,7 +9,7 @@ from voxgate.errors import VoxgateError
 from voxgate.messages import OWNER, Event
 from voxgate_daemon.store.client_keys import ClientKey
 
-Peer = tuple[str | None, bytes]
+type Peer = tuple[str | None, bytes]
 """A connection: the public key that it proved (None for the owner), and its routing id."""
 
 # A request that is not listed needs the role admin, which may ask anything.
@@ -33,7 +33,7 @@ class Caller:
     sources: frozenset[str] | None = None
 
     @classmethod
-    def of(cls, key: ClientKey) -> "Caller":
+    def of(cls, key: ClientKey) -> Caller:
         is_door = "verify" in key.roles
         limited = "admin" not in key.roles and (is_door or key.doors)
         sources = frozenset({key.name, *key.doors}) if limited else None

@@ -13,5 +13,5 @@ class Plan(Struct, frozen=True):
     to_the_end: bool = True
 
 
-Evaluation = Mapping[str, Plan]
+type Evaluation = Mapping[str, Plan]
 """Plans by the name that the client claims. With any at all, nothing locks out or is too long."""

@@ -30,7 +30,7 @@ class Export(NamedTuple):
         )
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Export":
+    def from_bytes(cls, data: bytes) -> Export:
         try:
             labels, sections = archive.decode(_KIND, data)
             fields = msgspec.json.decode(labels["record"], type=dict[str, object])

@@ -54,7 +54,7 @@ class Preset(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def uses_network(self) -> bool:
         return LARGE in self.scorers
 
-    def without_network(self) -> "Preset":
+    def without_network(self) -> Preset:
         lite = load_preset(self.lite_preset) if self.lite_preset else self
         scorers = tuple(name for name in lite.scorers if name != LARGE)
         return msgspec.structs.replace(self, name=lite.name, scorers=scorers)

@@ -22,7 +22,7 @@ from voxgate_models.network import Network
 from voxgate_models.pack import Pack
 from voxgate_models.voiceprint import Voiceprint
 
-Standing = Literal["ok", "worth_reenrolling", "reenroll_needed", "model_needed"]
+type Standing = Literal["ok", "worth_reenrolling", "reenroll_needed", "model_needed"]
 
 # Without an embedding there is no shortlist, and identification scores every speaker.
 MOST_SPEAKERS_WITHOUT_SHORTLIST = 1000

@@ -83,8 +83,7 @@ def _allow_many_connections() -> None:
 
 
 def _usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_WORKERS_UNASKED)
+    return min(os.process_cpu_count() or 1, _MOST_WORKERS_UNASKED)
 
 
 def _join_cluster(store: Store, recipe: dict[str, str]) -> None:

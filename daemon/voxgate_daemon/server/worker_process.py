@@ -82,7 +82,7 @@ class WorkerProcess:
         self.readable, self._deadline = False, None
         try:
             reports: list[jobs.Report] = _decode_reports(self._pipe.recv_bytes())
-        except (OSError, EOFError):
+        except OSError, EOFError:
             self.stop()
             log.error("worker_lost", pid=self._process.pid, status=self._process.returncode)
             # One that could not even start is not tried again at once.
@@ -139,7 +139,7 @@ if __name__ == "__main__":
     configure_logs()
     try:
         _work(sys.argv[1])
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         os._exit(0)  # the daemon has gone
     except VoxgateError as error:
         log.error("worker_failed", cause=error.message)

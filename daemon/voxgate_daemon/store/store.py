@@ -67,7 +67,7 @@ class Store:
             raise
 
     @classmethod
-    def open(cls, settings: Settings, *, create: bool = False, durable: bool = True) -> "Store":
+    def open(cls, settings: Settings, *, create: bool = False, durable: bool = True) -> Store:
         file = database_file(settings)
         if create:
             settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

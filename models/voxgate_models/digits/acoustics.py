@@ -56,7 +56,7 @@ class AcousticModel:
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "AcousticModel":
+    def from_arrays(cls, arrays: Arrays) -> AcousticModel:
         depths = range(sum(name.startswith("weights") for name in arrays))
         layers = [(arrays[f"weights{d}"].astype(np.float32), arrays[f"biases{d}"]) for d in depths]
         return cls(layers, arrays["log_priors"])

@@ -33,7 +33,7 @@ class Graph:
     ways: tuple[Pronunciation, ...]
 
 
-Arc = tuple[int, int, Pronunciation]  # from one junction to another, by one word
+type Arc = tuple[int, int, Pronunciation]  # from one junction to another, by one word
 
 
 @cache

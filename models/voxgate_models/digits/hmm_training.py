@@ -38,7 +38,7 @@ class Transcribed:
     path: Ints
 
     @classmethod
-    def flat(cls, banks: Floats, words: Sequence[str], lexicon: Lexicon) -> "Transcribed | None":
+    def flat(cls, banks: Floats, words: Sequence[str], lexicon: Lexicon) -> Transcribed | None:
         """The loud frames shared out evenly among the states. None if there are too few frames."""
         arcs = transcript_arcs(lexicon, words)
         graph = build_graph(lexicon, arcs)
@@ -88,7 +88,7 @@ def _fit_gaussians(utterances: Sequence[Transcribed], state_count: int) -> Acous
 
 def flat_start(utterances: Sequence[Transcribed], lexicon: Lexicon, random: Random) -> None:
     """Viterbi training on a sample of the utterances, and then a first alignment of them all."""
-    shuffled = [utterances[i] for i in random.permutation(len(utterances))]
+    shuffled = [utterances[i] for i in random.permutation(len(utterances)).tolist()]
     frames = np.cumsum([len(each.banks) for each in shuffled])
     sample = shuffled[: np.searchsorted(frames, FLAT_START_FRAMES) + 1]
     for remaining in reversed(range(FLAT_START_PASSES)):
@@ -129,7 +129,7 @@ def _examples(
     """One round of freshly distorted frames, with their states."""
     lengths = np.array([len(each.banks) for each in utterances])
     order = random.choice(len(utterances), ROUND_FRAMES, p=lengths / lengths.sum())
-    drawn = cycle(utterances[index] for index in order)
+    drawn = cycle(utterances[index] for index in order.tolist())
     inputs, targets, count = [], [], 0
     while count < ROUND_FRAMES:
         banks, states = distort(*_phrase(drawn, random), noises, random)

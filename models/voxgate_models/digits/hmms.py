@@ -31,5 +31,5 @@ class PhoneHmms:
         return {**self.acoustics.to_arrays(), **self.lexicon.to_arrays()}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "PhoneHmms":
+    def from_arrays(cls, arrays: Arrays) -> PhoneHmms:
         return cls(AcousticModel.from_arrays(arrays), Lexicon.from_arrays(arrays))

@@ -13,8 +13,8 @@ STATES_PER_PHONE = 3
 SILENCE = 0  # the one HMM state that belongs to no phone
 UNKNOWN = -1  # in training, stands for all of a word that the lexicon lacks
 
-Pronunciation = tuple[str, ...]
-Triphone = tuple[str, str, str]  # a word's edge is ""
+type Pronunciation = tuple[str, ...]
+type Triphone = tuple[str, str, str]  # a word's edge is ""
 
 
 def triphones_of(phones: Pronunciation) -> list[Triphone]:
@@ -28,7 +28,7 @@ class Lexicon:
     phones: tuple[str, ...]
 
     @classmethod
-    def of(cls, entries: Iterable[Sequence[str]]) -> "Lexicon":
+    def of(cls, entries: Iterable[Sequence[str]]) -> Lexicon:
         """From rows of a word and its phones. A word said in several ways has several rows."""
         words: dict[str, list[Pronunciation]] = {}
         for word, *phones in entries:
@@ -62,7 +62,7 @@ class Lexicon:
         return {"lexicon": np.frombuffer(text.encode(), np.uint8)}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Lexicon":
+    def from_arrays(cls, arrays: Arrays) -> Lexicon:
         phones, *rows = (
             line.split(" ") for line in arrays["lexicon"].tobytes().decode().split("\n")
         )

@@ -19,7 +19,7 @@ class Library:
     speakers: Ints  # [phones]
 
     @classmethod
-    def of(cls, speakers: Sequence[Sequence[Phone]]) -> "Library":
+    def of(cls, speakers: Sequence[Sequence[Phone]]) -> Library:
         phones = [phone for own in speakers for phone in own]
         return cls(
             np.array([phone.state_means for phone in phones]),
@@ -32,7 +32,7 @@ class Library:
         return {"state_means": means, "triphones": self.triphones, "speakers": self.speakers}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Library":
+    def from_arrays(cls, arrays: Arrays) -> Library:
         return cls(
             arrays["state_means"].astype(np.float32), arrays["triphones"], arrays["speakers"]
         )
@@ -58,7 +58,7 @@ class Library:
             [channel_offset(self.state_means[i], self.triphones[i], spectra) for i in own]
         )
 
-    def equalized(self, spectra: Floats) -> "Library":
+    def equalized(self, spectra: Floats) -> Library:
         offsets = self.speaker_offsets(spectra)[self.speakers, None]
         return replace(self, state_means=self.state_means - offsets)
 

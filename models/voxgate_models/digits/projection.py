@@ -51,7 +51,8 @@ class Components:
 
     @cached_property
     def _shared_means(self) -> Floats:
-        return (self.means @ self.shared)[:, None]
+        means: Floats = self.means @ self.shared
+        return means[:, None]
 
     def projection_vectors(self, means: Floats) -> Floats:
         """Equation 11, a = U⁻¹(μ_tar - μ_imp), as [components, speakers, 72]."""

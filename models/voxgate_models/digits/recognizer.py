@@ -47,7 +47,7 @@ class Recognizer:
 
     def push(self, banks: Floats) -> Mask:
         known = len(self._banks)
-        peaks = acoustics.running_peak(banks, self._peaks[-1] if known else -np.inf)
+        peaks = acoustics.running_peak(banks, float(self._peaks[-1]) if known else -np.inf)
         self._banks = np.concatenate([self._banks, banks])
         self._peaks = np.concatenate([self._peaks, peaks])
         frames = np.arange(max(known - AHEAD, 0), len(self._banks) - AHEAD)
@@ -110,4 +110,4 @@ class Recognizer:
         )
         triphones = map(self._lexicon.triphones.index, triphones_of(way))
         frames = (banks[start:stop] for start, stop in pairwise(edges[::STATES_PER_PHONE]))
-        return list(map(Phone, triphones, frames, means, sounds))
+        return list(map(Phone, triphones, frames, means, sounds, strict=True))

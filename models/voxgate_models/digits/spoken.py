@@ -31,7 +31,7 @@ class Spoken:
     words: Sequence[Word]
 
     @classmethod
-    def joined(cls, pieces: Sequence["Spoken"]) -> "Spoken":
+    def joined(cls, pieces: Sequence[Spoken]) -> Spoken:
         phones = [phone for piece in pieces for phone in piece.phones]
         return cls(phones, [word for piece in pieces for word in piece.words])
 

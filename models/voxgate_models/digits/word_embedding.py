@@ -33,7 +33,7 @@ def _strings(words: Sequence[Word]) -> list[list[Word]]:
     count = min(max(len(words) // 2, _FEWEST_STRINGS), _MOST_STRINGS)
     rng, wanted = np.random.default_rng(0), count * _STRING_WORDS
     order = np.concatenate([rng.permutation(len(words)) for _ in range(0, wanted, len(words))])
-    return [[words[index] for index in row] for row in order[:wanted].reshape(count, -1)]
+    return [[words[index] for index in row] for row in order[:wanted].reshape(count, -1).tolist()]
 
 
 def enroll(

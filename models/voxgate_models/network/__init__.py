@@ -29,7 +29,7 @@ class Network:
     _run: Callable[[Floats], Floats]
 
     @classmethod
-    def load(cls, path: Path, cache_dir: Path | None = None, *, int8: bool = True) -> "Network":
+    def load(cls, path: Path, cache_dir: Path | None = None, *, int8: bool = True) -> Network:
         """CAM++ runs in 8 bits where that passes its check, and any other model as it is.
 
         Raises ValueError if the file is not an ONNX model that embeds filter banks.

@@ -63,7 +63,7 @@ class Int8Model:
         members = segments == np.arange(segments[-1] + 1)[:, None]
         # A frame's context is the mean of its segment plus the mean of the whole.
         pooling = members / members.sum(axis=1, keepdims=True) + 1 / count
-        inputs = {
+        inputs: Arrays = {
             "banks": codes,
             "pooling": pooling.astype(np.float32),
             "segments": segments,

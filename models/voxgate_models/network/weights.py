@@ -28,7 +28,7 @@ class Affine:
     writes: str
     name: str = ""  # the same in every export
 
-    def then(self, norm: "Affine") -> "Affine":
+    def then(self, norm: Affine) -> Affine:
         weight, bias = (self.weight.T * norm.weight).T, self.bias * norm.weight + norm.bias
         return Affine(weight, bias, self.reads, norm.writes)
 

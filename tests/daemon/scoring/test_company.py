@@ -52,7 +52,7 @@ def test_conversations_in_short_turns_are_mostly_refused_and_half_by_lite(verifi
         )
         return np.concatenate([turn for pair in turns for turn in pair])
 
-    refused = refusals(verifier, map(conversation, actors, actors[1:] + actors[:1]))
+    refused = refusals(verifier, map(conversation, actors, actors[1:] + actors[:1], strict=True))
     assert len(refused) >= (16 if verifier.network else 10)
 
 
