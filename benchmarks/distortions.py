@@ -4,11 +4,9 @@ python benchmarks/distortions.py cross-chapter emotion --preset default --preset
 """
 
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import av
 import click
 import numpy as np
 import soxr
@@ -23,6 +21,7 @@ from voxgate_tools.cli import options
 from voxgate_tools.evaluation.exhibits import Table
 from voxgate_tools.evaluation.protocol import read_protocol
 from voxgate_tools.training.distortions import through_codec
+from voxgate_tools.training.faults import through_filter
 
 MOST_TESTS = 460
 
@@ -30,45 +29,43 @@ MOST_TESTS = 460
 def denoised(samples, rng):
     """FFmpeg's denoiser, on hiss 10 dB under the speech."""
     noisy = add_noise(samples * 0.05 / rms(samples), rng.normal(size=len(samples)), 10)
-    frame = av.AudioFrame.from_ndarray(noisy[None], "flt", "mono")
-    frame.sample_rate = RATE_HZ
-    graph = av.filter.Graph()
-    source = graph.add_abuffer(sample_rate=RATE_HZ, format="flt", layout="mono")
-    graph.link_nodes(source, graph.add("afftdn", "nr=25:nf=-32"), graph.add("abuffersink"))
-    graph.configure()
-    graph.push(frame)
-    graph.push(None)
-    pieces = []
-    with suppress(EOFError):
-        while True:
-            pieces.append(graph.pull().to_ndarray()[0])
-    return np.concatenate(pieces)
+    return through_filter(noisy, "afftdn", "nr=25:nf=-32")
+
+
+def filtered(name, settings):
+    return lambda samples, _: through_filter(samples * 0.05 / rms(samples), name, settings)
 
 
 def holed(samples, rng):
     return samples * (rng.random(len(samples)) > 0.15).repeat(320)[: len(samples)]
 
 
-def whispered(samples, rng):
-    """A linear-prediction vocoder, driven by noise alone."""
+def vocoded(samples, source):
+    """A linear-prediction vocoder, driven by `source` in place of the voice."""
     samples, window = signal.lfilter([1, -0.9], 1, samples), signal.get_window("hann", 400)
-    whisper = np.zeros(len(samples))
+    made = np.zeros(len(samples))
     for at in range(0, len(samples) - 400, 200):
         frame = samples[at : at + 400] * window
         lags = np.correlate(frame, frame, "full")[399:419]
         lags[0] = 1.0001 * lags[0] + 1e-12
         taps = solve_toeplitz(lags[:-1], lags[1:])
-        breath = rng.normal(0, np.sqrt((lags[0] - taps @ lags[1:]) / 400), 400)
-        whisper[at : at + 400] += window * signal.lfilter([1], [1, *-taps], breath)
-    return whisper
+        gain = np.sqrt((lags[0] - taps @ lags[1:]) / 400)
+        made[at : at + 400] += window * signal.lfilter([gain], [1, *-taps], source[at : at + 400])
+    return made
 
 
-# Training saw none of those that are marked.
+# Training saw nothing of the kinds that are marked.
 DISTORTIONS = {
     "Opus, 6 kbit/s": lambda x, _: through_codec(x, "libopus", "ogg", 8000, 6000),
     "G.723.1 (unseen)": lambda x, _: through_codec(x, "g723_1", "g723_1", 8000, 6300),
     "afftdn (unseen)": denoised,
-    "Whisper (unseen)": whispered,
+    "Chorus (unseen)": filtered("chorus", "0.5:0.9:50|60|40:0.8|0.7|0.6:0.25|0.4|0.3:2|2.3|1.3"),
+    "Phaser (unseen)": filtered("aphaser", "decay=0.8:speed=1"),
+    "Whisper": lambda x, rng: vocoded(x, rng.normal(size=len(x))),
+    "Robot voice": lambda x, _: vocoded(x, 12 * (np.arange(len(x)) % 144 == 0)),
+    "Ring modulation": lambda x, _: x * np.sin(2 * np.pi * 50 / RATE_HZ * np.arange(len(x))),
+    "Mistuned by 120 Hz": filtered("afreqshift", "shift=120"),
+    "Each sample held for four": lambda x, _: x[::4].repeat(4),
     "Heavy clipping": lambda x, _: np.clip(1.5 * x / rms(x), -1, 1),
     "15% of packets lost": holed,
     "1.35 times the speed": lambda x, _: soxr.resample(x, 1.35 * RATE_HZ, RATE_HZ),

@@ -10,7 +10,7 @@ from voxgate_models.arrays import Floats, Ints, Mask
 from voxgate_models.calibration import Calibration, Evidence, Fusion, with_ones
 
 _FARS = np.array([1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1])
-_USUAL_FAR = np.array([1e-3])
+USUAL_FAR = 1e-3
 _ROUNDS = 4
 # Nats between the weights of two groups. More would spend the margin that new corpora need.
 _MOST_EMPHASIS = 2
@@ -83,7 +83,7 @@ def fit_fusion(seen: Observations, seed: int = 0, prior: float = 0.005) -> Fusio
         offset = model.intercept_[0] - np.log(prior / (1 - prior))
         weights = np.append(offset, model.coef_[0]).reshape(scores.shape[1], conditions.shape[1])
         fusion = Fusion(from_scores @ weights @ from_conditions.T, lowest, highest)
-        emphasis += _needed_thresholds(fusion(seen.evidence), seen, _USUAL_FAR)[:, 0]
+        emphasis += _needed_thresholds(fusion(seen.evidence), seen, np.array([USUAL_FAR]))[:, 0]
         emphasis = (emphasis - emphasis.max()).clip(min=-_MOST_EMPHASIS)
     return fusion
 
@@ -141,11 +141,10 @@ def covered_nats(calibration: Calibration, strangers: Callable[[float], Floats])
 
     `strangers` gives their scores at distorting sites, with the allowance lowered by that much.
     """
-    far = float(_USUAL_FAR[0])
 
     def holds(nats: float) -> bool:
-        accepted = strangers(nats) >= calibration.accept_at(far)
-        return bool(accepted.sum() + RULE_OF_THREE <= far * len(accepted))
+        accepted = strangers(nats) >= calibration.accept_at(USUAL_FAR)
+        return bool(accepted.sum() + RULE_OF_THREE <= USUAL_FAR * len(accepted))
 
     return max(filter(holds, np.arange(0, 3, 0.05).tolist()), default=0.0)
 

@@ -1,32 +1,28 @@
 """Teaching the allowance for distortion, on strangers at sites that have some or none."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPRegressor
 
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem, Tallies
 from voxgate_models.allowance import Allowance, descriptors, shared
+from voxgate_models.allowance_fit import Strangers, fit_against
 from voxgate_models.arrays import FRAMES_PER_SECOND, RATE_HZ, Arrays, Floats
 from voxgate_models.calibration import Calibration
-from voxgate_models.calibration_fit import covered_nats
+from voxgate_models.calibration_fit import USUAL_FAR, covered_nats
 from voxgate_models.scorer import stack
 from voxgate_tools.training.distortions import draw_distorting_site
+from voxgate_tools.training.faults import draw_faulty_site
 from voxgate_tools.training.material import Material, Voice
 from voxgate_tools.training.scenes import cast_of, excerpt, pick_corpus
 from voxgate_tools.training.sites import log_uniform, pick
 from voxgate_tools.training.small_network import voices_to_teach
 
-_SITES = 2400
+_SITES = 5600
 _VOICES_PER_VISIT, _FEWEST_VOICES = 14, 6
 _LONGEST_SECONDS = 12
-_NEAREST_TRIALS = 3
-_HIDDEN_UNITS, _WEIGHT_DECAY, _EPOCHS = 128, 3.0, 25
-_MEMBERS = 4  # side by side in one layer; their mean charges undistorted speech a third less
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +50,7 @@ def visit(
 ) -> Visit | None:
     """Some of `voices` at a new site. None if too few of them can be heard there."""
     corpus = pick_corpus(voices, rng)
-    site, heard = draw_distorting_site(material, rng), []
+    site, heard = pick([draw_distorting_site, draw_faulty_site], rng)(material, rng), []
     for voice in cast_of(voices, corpus, rng)[:_VOICES_PER_VISIT]:
         takes = pick([voice.takes, voice.calm_takes], rng)
         samples = site.record(excerpt(takes, rng.uniform(0.5, 1) * _LONGEST_SECONDS, rng), rng)
@@ -77,41 +73,19 @@ def visit(
     return Visit(site.distorts, recordings, np.reshape(ratios, (2, len(heard), -1)))
 
 
-def _likeness(visit: Visit) -> Floats:
-    """For each recording, what its voice scores with the strangers who are most like it there."""
-    best = visit.ratios.max(axis=0)
-    np.fill_diagonal(best, -np.inf)
-    nearest: Floats = np.sort(np.hstack([best, best.T]))[:, -_NEAREST_TRIALS:].mean(axis=1)
-    return np.tile(nearest, 2)
-
-
-def _perceptron(inputs: Floats, targets: Floats, seed: int) -> list[Floats]:
-    """Both layers' weights, and then their biases."""
-    model = MLPRegressor(
-        hidden_layer_sizes=[_HIDDEN_UNITS], alpha=_WEIGHT_DECAY, max_iter=_EPOCHS, random_state=seed
-    )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit(inputs, targets)
-    return [*model.coefs_, *model.intercepts_]
-
-
-def _taught(visits: Sequence[Visit]) -> Allowance:
-    """Tells from one recording how much more like it than usual distortion makes strangers."""
-    usual = np.median(np.concatenate([_likeness(each) for each in visits if not each.distorted]))
-    targets = np.concatenate([(_likeness(v) - usual).clip(min=0) * v.distorted for v in visits])
-    inputs = np.vstack([descriptors(each.recordings) for each in visits])
-    mean, scale = inputs.mean(axis=0), 1 / inputs.std(axis=0).clip(min=1e-6)
-    members = [_perceptron((inputs - mean) * scale, targets, seed) for seed in range(_MEMBERS)]
-    first, last, biases, bias = zip(*members, strict=True)
-    hidden = scale[:, None] * np.hstack(first)
-    layers = (
-        hidden,
-        np.hstack(biases) - mean @ hidden,
-        np.vstack(last)[:, 0] / _MEMBERS,
-        np.mean(bias, 0),
-    )
-    # Weight decay leaves subnormal numbers behind, which are slow to multiply.
-    return Allowance(*(np.where(abs(each) > 1e-12, each, 0).astype("f4") for each in layers))
+def _taught(visits: Sequence[Visit], calibration: Calibration) -> Allowance:
+    pairs, ratios = [], []
+    distorted: list[bool] = []
+    for each in visits:
+        voices = each.ratios.shape[1]
+        if each.distorted:
+            tests, enrolled = np.nonzero(np.tile(1 - np.eye(voices), (2, 1)))
+            pairs.append(len(distorted) + np.array([tests, voices + enrolled]))
+            ratios.append(each.ratios.reshape(-1, voices)[tests, enrolled])
+        distorted += [each.distorted] * 2 * voices
+    rows = np.vstack([descriptors(each.recordings) for each in visits])
+    over = np.concatenate(ratios) - calibration.accept_at(USUAL_FAR)
+    return fit_against(Strangers(rows, np.array(distorted), np.hstack(pairs), over))
 
 
 def fit_allowance(
@@ -121,12 +95,12 @@ def fit_allowance(
 
     That much is taken off, which leaves most undistorted speech with no allowance at all.
     """
-    on_trial, distorted = _taught(first), [each for each in others if each.distorted]
+    on_trial, distorted = _taught(first, calibration), [each for each in others if each.distorted]
 
     def strangers(nats: float) -> Floats:
         return np.concatenate([each.strangers(on_trial.lowered(nats)) for each in distorted])
 
-    return _taught([*first, *others]).lowered(covered_nats(calibration, strangers))
+    return _taught([*first, *others], calibration).lowered(covered_nats(calibration, strangers))
 
 
 def train_allowance(

@@ -1,5 +1,7 @@
 """Strangers who share a distortion sound alike, and must not get in for that."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import soxr
@@ -20,13 +22,22 @@ def faster(samples):
     return soxr.resample(samples, 1.35 * 16000, 16000)
 
 
-def whispered(samples):
-    """Each frame's lowest cepstra, with random phases."""
+def vocoded(samples, phases):
+    """Each frame's lowest cepstra, with those phases."""
     cepstra = np.fft.irfft(np.log(abs(signal.stft(samples, nperseg=320)[2]) + 1e-7), axis=0)
     cepstra[24:-23] = 0
     outline = np.fft.rfft(cepstra, axis=0).real
-    phases = np.random.default_rng(len(samples)).uniform(0, 2 * np.pi, outline.shape)
-    return signal.istft(np.exp(outline + 1j * phases), nperseg=320)[1].astype(np.float32)
+    spectra = np.exp(outline + 1j * phases(outline.shape))
+    return signal.istft(spectra, nperseg=320)[1].astype(np.float32)
+
+
+def whispered(samples):
+    return vocoded(samples, partial(np.random.default_rng(len(samples)).uniform, 0, 2 * np.pi))
+
+
+def robotic(samples):
+    """One pulse in the middle of each frame."""
+    return vocoded(samples, lambda shape: np.pi * np.arange(shape[0])[:, None])
 
 
 def holed(samples):
@@ -72,6 +83,7 @@ def trials_of(verifier, voiceprints, samples, words=()):
         ("default", clipped),
         ("default", faster),
         ("default", whispered),
+        ("default", robotic),
         ("lite", faster),
         ("lite", holed),
     ],

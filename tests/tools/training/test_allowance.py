@@ -18,6 +18,7 @@ from voxgate_models.scorer import stack
 from voxgate_tools.demo.voices import ADA, BEN, CLEO
 from voxgate_tools.training.allowance import Visit, fit_allowance, train_allowance
 from voxgate_tools.training.distortions import draw_distorting_site
+from voxgate_tools.training.faults import draw_faulty_site
 from voxgate_tools.training.material import Material, Voice, load_material
 
 
@@ -27,18 +28,17 @@ def synthetic():
     return Material(voices)
 
 
+@pytest.mark.parametrize("draw", [draw_distorting_site, draw_faulty_site])
 @given(seed=st.integers(0, 2**32))
-def test_a_site_is_seeded_and_leaves_audible_audio(synthetic, seed):
+def test_a_site_is_seeded_and_leaves_audible_audio(synthetic, draw, seed):
     def recorded():
         rng = np.random.default_rng(seed)
-        return draw_distorting_site(synthetic, rng).record(
-            synthetic.voices[0].takes[0][:RATE_HZ], rng
-        )
+        return draw(synthetic, rng).record(synthetic.voices[0].takes[0][:RATE_HZ], rng)
 
     samples = recorded()
     assert np.array_equal(samples, recorded())
     assert samples.dtype == np.float32
-    assert 0.3 < len(samples) / RATE_HZ < 3.5
+    assert 0.2 < len(samples) / RATE_HZ < 4.5
     assert 1e-4 < rms(samples) < 2
 
 
