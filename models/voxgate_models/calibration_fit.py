@@ -14,7 +14,7 @@ USUAL_FAR = 1e-3
 _ROUNDS = 4
 # Nats between the weights of two groups. More would spend the margin that new corpora need.
 _MOST_EMPHASIS = 2
-_PLIANCY = 5e4  # the inverse of the weight decay, for trials that weigh 1 in all
+_WEIGHT_DECAY = 2e-5  # for trials that weigh 1 in all
 _EVENTS_NEEDED = 8  # false accepts behind a threshold that counts as measured
 _CONFIDENCE_DEVIATIONS = 1.28
 _LOST_TO_EARLY_REJECTS = 0.002
@@ -72,7 +72,9 @@ def fit_fusion(seen: Observations, seed: int = 0, prior: float = 0.005) -> Fusio
     scores, from_scores = _whitened(seen.evidence.scores[rows])
     conditions, from_conditions = _whitened(seen.evidence.conditions[rows].clip(lowest, highest))
     terms = (scores[:, :, None] * conditions[:, None, :]).reshape(len(rows), -1)[:, 1:]
-    model = LogisticRegression(C=_PLIANCY, solver="newton-cholesky", tol=1e-5, warm_start=True)
+    model = LogisticRegression(
+        alpha=_WEIGHT_DECAY, solver="newton-cholesky", tol=1e-5, warm_start=True
+    )
     emphasis = np.zeros(seen.group.max() + 1)
     for _ in range(_ROUNDS):
         weight = even_weight * np.where(is_target, 1, np.exp(emphasis[seen.group[rows]]))
