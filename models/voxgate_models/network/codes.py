@@ -12,7 +12,7 @@ import onnx
 from numpy.typing import ArrayLike, NDArray
 from onnx import helper, numpy_helper
 
-from voxgate_models.arrays import Floats, Ints
+from voxgate_models.arrays import Floats
 
 CONTRIB = "com.microsoft"
 
@@ -48,8 +48,7 @@ def _round_taps(exact: Floats) -> Floats:
 
 
 class Graph:
-    def __init__(self, signed_weights: bool = True) -> None:
-        self._signed_weights = signed_weights
+    def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
         self._constants: dict[object, onnx.TensorProto] = {}
 
@@ -78,36 +77,34 @@ class Graph:
     ) -> Codes:
         """`mean` is the usual input per channel; the bias cancels the rounding error there."""
         flat = weight.reshape(*weight.shape[:2], -1) * source.grid.step[:, None]
+        # x86 without VNNI adds the products of each pair of inputs in 16 bits, which must not fill.
+        peak = np.maximum(abs(flat).max(axis=(1, 2)), abs(flat[:, ::2] + flat[:, 1::2]).max((1, 2)))
         # The floor keeps the bias of a dead channel within 32 bits.
-        unit = np.maximum(abs(flat).max(axis=(1, 2)) / 127, (abs(bias) + grid.step) * 1e-7)
+        unit = np.maximum(peak / 127, (abs(bias) + grid.step) * 1e-7)
         exact = flat / unit[:, None, None]
         rounded = _round_taps(exact)
         offset = bias / unit + (exact - rounded).sum(axis=2) @ (mean / source.grid.step)
         return self._integer_convolution(
-            source, self._stored(rounded.reshape(weight.shape)), offset, unit, grid, **geometry
+            source, rounded.reshape(weight.shape), offset, unit, grid, **geometry
         )
 
     def rescale(self, source: Codes, gain: Floats, bias: Floats, grid: Grid) -> Codes:
         """A batch norm, as a depthwise convolution."""
         gain = gain * source.grid.step
         unit = np.maximum(abs(gain) / 127, (abs(bias) + grid.step) * 1e-7)
-        weight = np.rint(gain / unit).astype(np.int8)[:, None, None]
+        weight = np.rint(gain / unit)[:, None, None]
         return self._integer_convolution(source, weight, bias / unit, unit, grid, group=len(gain))
 
-    def _stored(self, weight: Floats) -> Ints:
-        return weight.astype(np.int8) if self._signed_weights else (weight + 128).astype(np.uint8)
-
     def _integer_convolution(
-        self, source: Codes, weight: Ints, bias: Floats, unit: Floats, grid: Grid, **geometry: Any
+        self, source: Codes, weight: Floats, bias: Floats, unit: Floats, grid: Grid, **geometry: Any
     ) -> Codes:
-        zero, dtype = (0, np.int8) if weight.dtype == np.int8 else (128, np.uint8)
         name = self.node(
             "QLinearConv",
             source.name,
             *self.scale_and_zero(source.grid),
-            self.constant(weight, dtype),
+            self.constant(weight, np.int8),
             self.constant(unit / grid.step),
-            self.constant(zero, dtype),
+            self.constant(0, np.int8),
             *self.scale_and_zero(grid),
             self.constant(np.rint(bias), np.int32),
             domain=CONTRIB,

@@ -36,8 +36,8 @@ def _grid(peak: Floats, fit: float) -> Grid:
 
 
 class _Builder:
-    def __init__(self, ranges: Arrays, signed_weights: bool) -> None:
-        self.graph = Graph(signed_weights)
+    def __init__(self, ranges: Arrays) -> None:
+        self.graph = Graph()
         self._ranges = {name: rows.astype(np.float64) for name, rows in ranges.items()}
 
     def _peak_into(self, layer: Affine) -> Floats:
@@ -64,7 +64,7 @@ class _Builder:
     def stem(self, layer: Affine, reader: Affine) -> Codes:
         """The weights are dithered over the input's four copies too, for two more bits."""
         weight = layer.weight.swapaxes(2, 3)
-        unit = abs(weight).max(axis=(1, 2, 3), keepdims=True) / 127
+        unit = abs(weight).max(axis=(1, 2, 3), keepdims=True) / (127 / 2)  # for a pair
         weight = np.rint(weight / unit + DITHER[:, None, None]) * unit / len(DITHER)
         source = Codes("banks", Grid(np.full(len(DITHER), INPUT_STEP), 128))
         grid = _grid(self._peak_into(reader), _PLANE_FIT)
@@ -180,9 +180,9 @@ class _Builder:
         return graph.node("Gemm", statistics, weight, graph.constant(layer.bias))
 
 
-def build(weights: Weights, ranges: Arrays, signed_weights: bool) -> bytes:
+def build(weights: Weights, ranges: Arrays) -> bytes:
     """The serialized graph. `ranges` holds [low, high, mean] per channel around each layer."""
-    builder = _Builder(ranges, signed_weights)
+    builder = _Builder(ranges)
     residuals, blocks = weights.residuals, weights.blocks
     codes = builder.stem(weights.stem, residuals[0].first)
     codes = builder.stage(codes, residuals[:2], residuals[2].first)

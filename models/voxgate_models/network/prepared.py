@@ -1,4 +1,4 @@
-"""Preparing the 8-bit CAM++ for this processor, checking it, and keeping it for the next start."""
+"""Preparing the 8-bit CAM++, checking it on this processor, and keeping it for the next start."""
 
 import contextlib
 import hashlib
@@ -13,7 +13,7 @@ from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.network.probe import probe_banks
 from voxgate_models.network.runtime import Int8Model
 
-_RECIPE = b"3"  # part of the cache's key: change it whenever the built graph changes
+_RECIPE = b"4"  # part of the cache's key: change it whenever the built graph changes
 _LEAST_COSINE = 0.98
 _RANGES = files("voxgate_models.network") / "campplus.ranges"
 _RANGES_KIND = "set of ranges"
@@ -39,16 +39,11 @@ def prepare(model: bytes, expected: Floats, cache: Path | None) -> Int8Model | N
 
     ranges = archive.decode(_RANGES_KIND, _RANGES.read_bytes())[1]["ranges"]
     try:
-        weights = read_weights(onnx.load_from_string(model))
-        signed, unsigned = (build(weights, ranges, sign) for sign in (True, False))
-        graph, network = signed, Int8Model(signed)
-        embedding = Int8Model(unsigned)(probe_banks())
+        graph = build(read_weights(onnx.load_from_string(model)), ranges)
+        network = Int8Model(graph)
+        embedding = network(probe_banks())
     except Exception:  # an export laid out otherwise, or a runtime that lacks an operator
         return None
-    # Signed weights are the faster, but on x86 without VNNI their 16-bit partial sums overflow.
-    # Unsigned ones are exact everywhere, so any difference between the two gives that away.
-    if not _same(network(probe_banks()), embedding):
-        graph, network = unsigned, Int8Model(unsigned)
     cosine = embedding @ expected / np.linalg.norm(embedding) / np.linalg.norm(expected)
     if not cosine >= _LEAST_COSINE:
         return None
@@ -64,11 +59,7 @@ def restore(cache: Path) -> Int8Model | None:
         network = Int8Model(kept["graph"].tobytes())
     except Exception:  # missing, damaged, or not for this version of the runtime
         return None
-    return network if _same(network(probe_banks()), kept["probe"]) else None
-
-
-def _same(one: Floats, other: Floats) -> bool:
-    return np.allclose(one, other, atol=1e-4)
+    return network if np.allclose(network(probe_banks()), kept["probe"], atol=1e-4) else None
 
 
 def _save(cache: Path, arrays: Arrays) -> None:

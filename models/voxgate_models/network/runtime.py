@@ -12,7 +12,7 @@ from voxgate_models.arrays import Arrays, Floats
 
 # Banks within 24 nats of their mean, rounded four ways: together the copies carry ten bits.
 INPUT_STEP = 24 / 127
-DITHER = np.array([-3, -1, 1, 3], np.float32) / 8
+DITHER = np.array([-3, 3, -1, 1], np.float32) / 8
 
 _SEGMENT_FRAMES = 100  # after the network has halved the frame rate
 _LONG_FRAMES = 1000
