@@ -6,17 +6,14 @@ from graphlib import TopologicalSorter
 import numpy as np
 import onnx
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from onnx import helper, numpy_helper
 
 from onnx_models import tiny_model
 from voxgate_models import network
 from voxgate_models.frames import KALDI_BANKS
 from voxgate_models.network import CAMPPLUS, Network, int8, prepared
-from voxgate_models.network.codes import Codes, Graph, Grid
 from voxgate_models.network.probe import probe_banks
-from voxgate_models.network.runtime import Int8Model, open_session
+from voxgate_models.network.runtime import Int8Model
 from voxgate_models.network.weights import read_weights
 from voxgate_tools.demo.voices import ADA
 from voxgate_tools.evaluation.protocol import read_protocol
@@ -165,20 +162,12 @@ def test_a_rebuild_that_disagrees_with_the_original_is_not_used(model_path, plai
     assert prepared.prepare(model_path.read_bytes(), unrelated, None) is None
 
 
-@given(seed=st.integers(0, 2**32), taps=st.integers(1, 9), offset=st.floats(-3, 3))
-def test_a_convolution_at_full_scale_is_exact_on_any_processor(seed, taps, offset):
-    weight = np.random.default_rng(seed).normal(offset, 1, (32, 16, taps))
-    source, grid = Codes("in", Grid(np.ones(16))), Grid(np.full(32, 160.0 * taps), 128)
-    graph = Graph()
-    made = graph.convolve(source, weight, np.zeros(32), np.zeros(16), grid)
-    cast = graph.node("Cast", made.name, to=onnx.TensorProto.FLOAT)
-    inputs = [helper.make_tensor_value_info("in", onnx.TensorProto.UINT8, [1, taps, 16])]
-    model = graph.serialize(inputs, cast)
-    (stored,) = (each for each in onnx.load_from_string(model).graph.initializer if each.dims[1:])
-    codes = numpy_helper.to_array(stored).astype(int)
-    assert 255 * abs(codes[:, ::2] + codes[:, 1::2]).max() < 2**15
-    (sums,) = open_session(model).run(None, {"in": np.full((1, taps, 16), 255, np.uint8)})
-    assert np.allclose(sums.ravel() - 128, 255 * weight.sum(axis=(1, 2)) / grid.step, atol=1)
+def test_the_first_layer_cannot_overflow_a_processor_without_vnni(model_path, speech):
+    ranges = measure_ranges(model_path, [speech[:200]])
+    graph = onnx.load_from_string(int8.build(read_weights(onnx.load(model_path)), ranges)).graph
+    (stem,) = (numpy_helper.to_array(t) for t in graph.initializer if t.dims == [32, 4, 3, 3])
+    assert abs(stem).max() == 127
+    assert 255 * abs(stem[:, ::2].astype(int) + stem[:, 1::2]).max() < 2**15
 
 
 def test_a_second_start_comes_from_the_cache(model_path, cache, fast, speech, monkeypatch):

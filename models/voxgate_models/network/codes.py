@@ -77,10 +77,8 @@ class Graph:
     ) -> Codes:
         """`mean` is the usual input per channel; the bias cancels the rounding error there."""
         flat = weight.reshape(*weight.shape[:2], -1) * source.grid.step[:, None]
-        # x86 without VNNI adds the products of each pair of inputs in 16 bits, which must not fill.
-        peak = np.maximum(abs(flat).max(axis=(1, 2)), abs(flat[:, ::2] + flat[:, 1::2]).max((1, 2)))
         # The floor keeps the bias of a dead channel within 32 bits.
-        unit = np.maximum(peak / 127, (abs(bias) + grid.step) * 1e-7)
+        unit = np.maximum(abs(flat).max(axis=(1, 2)) / 127, (abs(bias) + grid.step) * 1e-7)
         exact = flat / unit[:, None, None]
         rounded = _round_taps(exact)
         offset = bias / unit + (exact - rounded).sum(axis=2) @ (mean / source.grid.step)

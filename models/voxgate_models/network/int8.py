@@ -14,7 +14,7 @@ from onnx.helper import make_tensor_value_info
 from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.network.codes import CONTRIB, Codes, Graph, Grid
 from voxgate_models.network.probe import BANDS
-from voxgate_models.network.runtime import DITHER, INPUT_STEP
+from voxgate_models.network.runtime import DITHER, INPUT_STEP, SIGNS
 from voxgate_models.network.weights import Affine, DenseBlock, DenseLayer, Residual, Weights
 
 # How far beyond its measured range a tensor may go before it clips. The stacks have long tails.
@@ -64,9 +64,9 @@ class _Builder:
     def stem(self, layer: Affine, reader: Affine) -> Codes:
         """The weights are dithered over the input's four copies too, for two more bits."""
         weight = layer.weight.swapaxes(2, 3)
-        unit = abs(weight).max(axis=(1, 2, 3), keepdims=True) / (127 / 2)  # for a pair
+        unit = abs(weight).max(axis=(1, 2, 3), keepdims=True) / 127
         weight = np.rint(weight / unit + DITHER[:, None, None]) * unit / len(DITHER)
-        source = Codes("banks", Grid(np.full(len(DITHER), INPUT_STEP), 128))
+        source = Codes("banks", Grid(SIGNS * INPUT_STEP, 128))
         grid = _grid(self._peak_into(reader), _PLANE_FIT)
         return self.graph.convolve(source, weight, layer.bias, 0 * DITHER, grid, pads=[1] * 4)
 

@@ -13,7 +13,7 @@ from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.network.probe import probe_banks
 from voxgate_models.network.runtime import Int8Model
 
-_RECIPE = b"4"  # part of the cache's key: change it whenever the built graph changes
+_RECIPE = b"5"  # part of the cache's key: change it whenever the built graph changes
 _LEAST_COSINE = 0.98
 _RANGES = files("voxgate_models.network") / "campplus.ranges"
 _RANGES_KIND = "set of ranges"

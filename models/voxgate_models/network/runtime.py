@@ -12,7 +12,10 @@ from voxgate_models.arrays import Arrays, Floats
 
 # Banks within 24 nats of their mean, rounded four ways: together the copies carry ten bits.
 INPUT_STEP = 24 / 127
-DITHER = np.array([-3, 3, -1, 1], np.float32) / 8
+DITHER = np.array([-3, -1, 1, 3], np.float32) / 8
+# x86 without VNNI adds the products of two neighbouring inputs in 16 bits. Equal copies would
+# overflow that all the time, and opposite ones never do.
+SIGNS = np.array([1, -1, 1, -1])
 
 _SEGMENT_FRAMES = 100  # after the network has halved the frame rate
 _LONG_FRAMES = 1000
@@ -53,10 +56,11 @@ class Int8Model:
         self._session = open_session(model, optimize=False)
 
     def __call__(self, centred: Floats) -> Floats:
-        levels = (centred / np.float32(INPUT_STEP) + np.float32(128.5)).clip(0.5, 255.5)
+        levels = (centred / np.float32(INPUT_STEP) + np.float32(128.5)).clip(1.5, 255.5)
         codes = np.empty((1, *centred.shape, len(DITHER)), np.uint8)
         for copy, offset in enumerate(DITHER):
             codes[0, :, :, copy] = levels + offset
+        codes *= SIGNS.astype(np.uint8)  # it wraps, which mirrors a code about 128
 
         count = (len(centred) + 1) // 2
         segments = np.arange(count, dtype=np.int64) // _SEGMENT_FRAMES
