@@ -50,6 +50,13 @@ def exported(convolutions: Iterable[Any], weights: torch.Tensor, bias: torch.Ten
     return arrays
 
 
+def fastest_precision() -> torch.autocast:
+    """bfloat16 where the processor has it. Emulated, it is many times slower than float32."""
+    capabilities = torch.cpu.get_capabilities()
+    native = any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return torch.autocast("cpu", torch.bfloat16, enabled=native)
+
+
 def schedule(share: float) -> float:
     """The learning rate, that far through the steps: it climbs, holds, and falls to nothing."""
     return min(50 * share, 1, 1.3 * (1 - share))
@@ -115,7 +122,7 @@ def distill(
         frames = int(min(rng.choice(_CROP_FRAMES), lengths.max()))
         chosen = rng.choice(np.flatnonzero(lengths >= frames), _BATCH).tolist()
         banks = torch.from_numpy(np.array([_crop(lessons[i].banks, frames, rng) for i in chosen]))
-        with torch.autocast("cpu", torch.bfloat16):
+        with fastest_precision():
             guesses = student(banks)
         optimizer.zero_grad()
         rivals = answers[rng.integers(len(answers), size=_RIVALS).tolist()]

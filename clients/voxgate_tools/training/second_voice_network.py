@@ -11,7 +11,13 @@ from voxgate_models.arrays import Arrays, Floats
 from voxgate_models.second_voice import BLOCK_FRAMES
 from voxgate_models.small_network import LAYERS
 from voxgate_tools.training.company import Recording
-from voxgate_tools.training.distillation import convolution, exported, frames_through, schedule
+from voxgate_tools.training.distillation import (
+    convolution,
+    exported,
+    fastest_precision,
+    frames_through,
+    schedule,
+)
 
 CROP_FRAMES = 320
 _BATCH = 16
@@ -81,7 +87,7 @@ def teach(
         optimizer.param_groups[0]["lr"] = _LEARNING_RATE * schedule(step / steps)
         crops = (crop(recordings[i]) for i in rng.integers(len(recordings), size=_BATCH).tolist())
         banks, turns, db = (torch.tensor(np.array(e, "f4")) for e in zip(*crops, strict=True))
-        with torch.autocast("cpu", torch.bfloat16):
+        with fastest_precision():
             outputs = student(banks)
         optimizer.zero_grad()
         loss = student.loss(outputs, turns, db)
