@@ -20,6 +20,11 @@ os.environ.pop("VOXGATE_MODEL", None)
 os.environ.pop("VOXGATE_DATA", None)
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest go first, so that no worker is left alone with them at the end."""
+    items.sort(key=lambda item: "training" not in item.nodeid.partition("::")[0])
+
+
 @pytest.fixture(scope="session")
 def shared():
     need(SHARED.is_dir(), "the folder ../shared")

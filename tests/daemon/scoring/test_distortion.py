@@ -12,6 +12,7 @@ from voxgate_daemon.scoring import Verifier, load_preset
 from voxgate_models.channel import rms
 from voxgate_models.pack import Pack
 from voxgate_tools.evaluation.protocol import read_protocol
+from voxgate_tools.training.observing import RememberingNetwork
 
 
 def clipped(samples):
@@ -91,7 +92,7 @@ def trials_of(verifier, voiceprints, samples, words=()):
 def test_it_keeps_out_strangers_whom_a_shared_distortion_would_let_in(
     readers, network, preset, distort
 ):
-    guarded = Verifier(load_preset(preset), network=network)
+    guarded = Verifier(load_preset(preset), network=RememberingNetwork(network))
     voiceprints = [enroll(guarded, [distort(clip) for clip, _ in clips]) for clips, _ in readers]
 
     def let_in(verifier):

@@ -14,8 +14,9 @@ from voxgate_models.arrays import unit
 from voxgate_models.pack import shipped_pack
 from voxgate_models.small_network import SmallNetwork
 from voxgate_tools.demo.voices import ADA, BEN, CLEO
+from voxgate_tools.evaluation.kaldi import Corpus
 from voxgate_tools.training.lessons import lessons
-from voxgate_tools.training.material import Material, Voice, load_material
+from voxgate_tools.training.material import Material, Voice
 from voxgate_tools.training.small_network import taught_voices, voices_to_teach
 
 
@@ -50,7 +51,8 @@ def test_numpy_gives_what_pytorch_does(taught, frames):
 
 
 def test_the_shipped_network_knows_which_voices_it_may_not_be_tried_on(shared):
-    voices = load_material([shared / "corpora" / "crema-d"]).voices
+    corpus = shared / "corpora" / "crema-d"
+    voices = [Voice(name, str(corpus), None, (), 0) for name in Corpus(corpus).by_speaker()]
     cohort = {line.split()[0] for line in (shared / "protocols/emotion/cohort").open()}
     trainable = [voice for voice in voices if voice.name in cohort]
     assert taught_voices(shipped_pack("speech"), voices) == set(voices_to_teach(trainable))

@@ -30,6 +30,13 @@ def one_thread():
         yield
 
 
+@pytest.fixture
+def short_scenes(monkeypatch):
+    """`effort` makes the scenes fewer, but there is always one of each kind."""
+    monkeypatch.setattr("voxgate_tools.training.scenes._TESTS_PER_SCENE", 24)
+    monkeypatch.setattr("voxgate_tools.training.scenes._VOICES_PER_SCENE", 12)
+
+
 def voxgate(*arguments):
     return CliRunner().invoke(main, [*map(str, arguments)])
 
@@ -77,6 +84,7 @@ def test_what_the_protocols_evaluate_on_is_held_out(shared, tmp_path):
     assert "held out" in every_reader.stderr
 
 
+@pytest.mark.usefixtures("short_scenes")
 def test_training_is_seeded_and_its_pack_tells_speakers_apart(readers, shared, tmp_path):
     for name in ("one", "two"):
         result = voxgate(
@@ -161,6 +169,7 @@ class BandAverages:
         return banks.std(axis=0) - banks.std(axis=0).mean()
 
 
+@pytest.mark.usefixtures("short_scenes")
 def test_another_network_decides_only_once_it_is_calibrated(readers):
     preset = load_preset("default", {"target_far": 0.02})
     before = Verifier(preset, network=BandAverages())
@@ -173,6 +182,7 @@ def test_another_network_decides_only_once_it_is_calibrated(readers):
     assert decide(after.verification(ada, 16000), ADA.test()).reason != "uncalibrated"
 
 
+@pytest.mark.usefixtures("short_scenes")
 def test_training_teaches_another_network_an_allowance_of_its_own(readers):
     preset = load_preset("default", {"scorers": ["embedding"]})
     pack = train_speech_pack(
