@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from needs import SHARED, need
 
@@ -23,6 +24,13 @@ os.environ.pop("VOXGATE_DATA", None)
 def pytest_collection_modifyitems(items):
     """The slowest go first, so that no worker is left alone with them at the end."""
     items.sort(key=lambda item: "training" not in item.nodeid.partition("::")[0])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """On a busy machine, BLAS threads that wait for each other take several times as long."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

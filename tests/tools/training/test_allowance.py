@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from threadpoolctl import threadpool_limits
 
 from voxgate_daemon.scoring import Verifier, load_preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
@@ -75,8 +74,7 @@ def test_it_is_taught_on_real_speech_if_some_voices_can_be_kept_apart(shared):
 
     def trained(material):
         rng = np.random.default_rng(0)
-        with threadpool_limits(1):
-            return train_allowance(system, speech_of, material, rng, 0.006, lambda *_: None)
+        return train_allowance(system, speech_of, material, rng, 0.006, lambda *_: None)
 
     recordings = stack([system.scorers[0].enroll(speech_of(ADA.test()))])
     assert 0 <= trained(material)(recordings)[0] < 30

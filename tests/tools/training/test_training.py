@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from threadpoolctl import threadpool_limits
 
 from verifiers import decide, enroll
 from voxgate_daemon.model_files import load_network
@@ -21,13 +20,6 @@ from voxgate_tools.training.material import HeldOut, Material, Voice, load_mater
 from voxgate_tools.training.site_calibration import calibrate_site, speakers_needed
 from voxgate_tools.training.small_network import taught_voices
 from voxgate_tools.training.speech_pack import train_speech_pack
-
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    """On a busy machine, BLAS threads that wait for each other take several times as long."""
-    with threadpool_limits(1):
-        yield
 
 
 @pytest.fixture
