@@ -6,7 +6,6 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
 from needs import need
 from voxgate_daemon.model_files import load_network
@@ -24,8 +23,7 @@ from voxgate_tools.training.speech_pack import Training
 
 @pytest.fixture(scope="module")
 def actors(shared):
-    with threadpool_limits(1):
-        yield load_material([shared / "corpora" / "crema-d"], hold_out=[shared / "protocols"])
+    return load_material([shared / "corpora" / "crema-d"], hold_out=[shared / "protocols"])
 
 
 def test_a_short_run_gives_a_whole_pack_that_parts_two_voices(actors, model_path):
