@@ -30,7 +30,7 @@ class Allowance:
     bias: Floats
 
     def __call__(self, recordings: Arrays) -> Floats:
-        """Nats for each recording: 0 for most, and 10 or more for the worst."""
+        """Nats for each recording: 0 for most, and more the worse its distortion."""
         hidden = np.maximum(descriptors(recordings) @ self.hidden_weights + self.hidden_biases, 0)
         nats: Floats = np.maximum(hidden @ self.weights + self.bias, 0)
         return nats

@@ -27,9 +27,11 @@ def synthetic():
     return Material(voices)
 
 
-@pytest.mark.parametrize("draw", [draw_distorting_site, draw_faulty_site])
+@pytest.mark.parametrize(
+    ("draw", "seconds"), [(draw_distorting_site, (0.3, 3.5)), (draw_faulty_site, (0.2, 4.5))]
+)
 @given(seed=st.integers(0, 2**32))
-def test_a_site_is_seeded_and_leaves_audible_audio(synthetic, draw, seed):
+def test_a_site_is_seeded_and_leaves_audible_audio(synthetic, draw, seconds, seed):
     def recorded():
         rng = np.random.default_rng(seed)
         return draw(synthetic, rng).record(synthetic.voices[0].takes[0][:RATE_HZ], rng)
@@ -37,7 +39,7 @@ def test_a_site_is_seeded_and_leaves_audible_audio(synthetic, draw, seed):
     samples = recorded()
     assert np.array_equal(samples, recorded())
     assert samples.dtype == np.float32
-    assert 0.2 < len(samples) / RATE_HZ < 4.5
+    assert seconds[0] < len(samples) / RATE_HZ < seconds[1]
     assert 1e-4 < rms(samples) < 2
 
 
