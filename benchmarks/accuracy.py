@@ -30,6 +30,10 @@ PROTOCOLS = ("emotion", "emotion-short", "cross-chapter", "doorway", "same-door"
 PEER = "sherpa-onnx"
 
 
+def protocol_named(name: str) -> Protocol:
+    return read_protocol(name if Path(name).is_dir() else SHARED / "protocols" / name)
+
+
 def embed_batch(
     model: Path, groups: Sequence[Sequence[Speech]], advance: Callable[[], None]
 ) -> list[tuple[Floats, float]]:
@@ -122,7 +126,7 @@ def main(
     results = []
     with open_workers(jobs) as workers:
         for name in protocols:
-            protocol = read_protocol(name if Path(name).is_dir() else SHARED / "protocols" / name)
+            protocol = protocol_named(name)
             for system_name in systems:
                 if system_name == PEER:
                     summary = summarize(sherpa_scores(protocol, model, workers), calibrated=False)
