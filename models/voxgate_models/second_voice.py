@@ -15,6 +15,7 @@ BLOCK_FRAMES = 20
 # Long speech is sampled, which bounds the work.
 _PIECE_FRAMES, _MOST_PIECES = 400, 12
 _MOST_COMPARED_FRAMES = 800
+_LEAST_COMPARED_BLOCKS = 6  # a lone word can sound like anyone
 _SMOOTHED_BLOCKS = 4
 _LEAST_SHARE = 0.15  # a voice with less of the speech leaves too little of itself in a voiceprint
 
@@ -42,7 +43,8 @@ class Finding:
         """This one, and the nearest that keeps clips whole, since speakers change between them."""
         yield self
         whole = group_means(self.minority[:, None].astype(float), self.clips)[:, 0] > 0.5
-        if whole.any() and not whole.all() and (whole != self.minority).any():
+        least = min(_LEAST_COMPARED_BLOCKS, _LEAST_SHARE * len(whole))
+        if least <= whole.sum() <= len(whole) - least and (whole != self.minority).any():
             yield replace(self, minority=whole)
 
     def signs_of_turns(self, ratio: Ratio) -> Floats:

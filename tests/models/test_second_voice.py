@@ -21,6 +21,13 @@ def test_a_second_parting_keeps_clips_whole_where_that_leaves_two_parts():
     assert len([*parted(voices, np.zeros(10, int)).partings()]) == 1
 
 
+@pytest.mark.parametrize(("blocks", "partings"), [(3, 1), (8, 2)])
+def test_a_clip_of_one_word_is_not_judged_alone(blocks, partings):
+    voices = np.repeat([0, 1.0], [80, 20])[:, None]
+    clips = np.repeat([0, 1], [100 - blocks, blocks])
+    assert len([*parted(voices, clips).partings()]) == partings
+
+
 @given(SEEDS, st.integers(20, 200), st.floats(0.17, 0.45))
 def test_two_groups_are_parted_wherever_their_members_lie(seed, count, share):
     rng = np.random.default_rng(seed)
