@@ -9,8 +9,6 @@ from voxgate_models.arrays import Arrays, Floats, Ints, Mask, unit
 from voxgate_models.calibration import Evidence, with_ones
 from voxgate_models.novelty import Novelty, fit_novelty
 
-SCORES, CONDITIONS = 2, 25  # the columns of `compare`
-
 _SITE_DIRECTIONS = 12
 # A direction with this share of the usual variance between voices is taken to be half noise.
 _HALF_NOISE_VARIANCE = 0.5

@@ -18,6 +18,7 @@ _PART, _EXTRACTOR = "repetition", "kaldi-80"
 _STEP_FRAMES = 4
 _STRETCH_STEPS = 12  # about half a second
 _CEPSTRA = 12
+_UNSCALED_FRAMES = 8 * FRAMES_PER_SECOND
 _MOST_FRAMES = 40 * FRAMES_PER_SECOND
 # Most of a stretch's own mean is taken out, so that it matches by how its sounds change.
 _MEAN_REMOVED = 0.7
@@ -25,7 +26,10 @@ _SAID_BEFORE = 0.4  # a cosine that few stretches of free speech reach with an e
 
 
 def new_seconds(speech: Floats) -> float:
-    """How much of the speech is unlike all that came before it."""
+    """How much of the speech is unlike all that came before it, scaled down if it is long.
+
+    Free speech brings new sounds as the root of its length. A few words said for longer do not.
+    """
     steps = min(len(speech), _MOST_FRAMES) // _STEP_FRAMES
     if steps < _STRETCH_STEPS:
         return len(speech) / FRAMES_PER_SECOND
@@ -34,7 +38,8 @@ def new_seconds(speech: Floats) -> float:
     shapes = stretches - _MEAN_REMOVED * stretches.mean(axis=2, keepdims=True)
     shapes = unit(shapes.reshape(len(shapes), -1))
     repeats = np.tril(shapes @ shapes.T, -_STRETCH_STEPS).max(axis=1) >= _SAID_BEFORE
-    return float(steps - repeats.sum()) * _STEP_FRAMES / FRAMES_PER_SECOND
+    scale = min(1, math.sqrt(_UNSCALED_FRAMES / (steps * _STEP_FRAMES)))
+    return scale * float(steps - repeats.sum()) * _STEP_FRAMES / FRAMES_PER_SECOND
 
 
 def shortfall(seconds: float, enough_seconds: float) -> float:

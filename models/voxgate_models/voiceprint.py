@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from voxgate_models import archive
 from voxgate_models.arrays import Arrays
 
+WORDS = "words"  # the part that the word check uses, which every prompted voiceprint has
 _MADE_BY = "extractor/"
 
 

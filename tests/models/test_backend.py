@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from voxgate_models.arrays import unit
-from voxgate_models.backend import CONDITIONS, SCORES, Backend, compare, fit_backend
+from voxgate_models.backend import Backend, compare, fit_backend
 
 SIZE = 32
 SITE_AXES = np.random.default_rng(0).normal(size=(4, SIZE))
@@ -57,5 +57,5 @@ def test_a_backend_that_was_never_fitted_gives_the_cosine_and_as_many_columns(ba
     directions = unit(recordings["embedding"])
     np.testing.assert_allclose(plain.scores[:, 0], directions[1:] @ directions[0])
     for evidence in (fitted, plain):
-        assert (evidence.scores.shape, evidence.conditions.shape) == ((4, SCORES), (4, CONDITIONS))
+        assert (evidence.scores.shape, evidence.conditions.shape) == ((4, 2), (4, 25))
         assert np.isfinite(evidence.conditions).all()

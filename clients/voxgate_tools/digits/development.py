@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from voxgate_daemon.digits import PromptedSystem
-from voxgate_daemon.digits.judge import WORDS, VoiceComparison
+from voxgate_daemon.digits.judge import VoiceComparison
 from voxgate_models.arrays import RATE_HZ, Arrays, Floats, Mask
 from voxgate_models.calibration import Evidence
 from voxgate_models.calibration_fit import Observations
 from voxgate_models.digits.distortion import Random
 from voxgate_models.digits.lexicon import DIGITS
 from voxgate_models.digits.spoken import Spoken
-from voxgate_models.voiceprint import Voiceprint
+from voxgate_models.voiceprint import WORDS, Voiceprint
 from voxgate_tools.digits.takes import DigitVoice, Takes
 from voxgate_tools.training.sites import Site
 

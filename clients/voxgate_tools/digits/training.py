@@ -20,7 +20,7 @@ from voxgate_models.digits.distortion import Random
 from voxgate_models.digits.hmms import PhoneHmms
 from voxgate_models.digits.lexicon import Lexicon
 from voxgate_models.digits.spoken import Spoken
-from voxgate_models.embedding import LARGE, Embedder, EmbeddingScorer, index_vector
+from voxgate_models.embedding import Embedder, EmbeddingScorer, index_vector
 from voxgate_models.pack import Pack, shipped_pack
 from voxgate_tools.digits.development import Development
 from voxgate_tools.digits.lexicon_files import read_lexicon
@@ -79,7 +79,7 @@ def _digit_voices(
 
 def borrowed_from_free_speech(network: Embedder) -> dict[str, Arrays]:
     """Copies, so that a digit pack's calibration holds whatever becomes of the speech pack."""
-    preset, pack = load_preset("default", {"scorers": [LARGE]}), shipped_pack("speech")
+    preset, pack = load_preset("default"), shipped_pack("speech")
     calibration = FreeSpeechSystem(preset, pack, network).calibration
     if calibration is None:
         return {}

@@ -20,7 +20,8 @@ type Words = tuple[str, ...]
 _SITES, _FEWEST_SITES = 200, 40
 _VOICES_PER_SITE, _FEWEST_VOICES = 14, 6
 _FEWEST_TAKES = 4
-_MOST_WORDS = 5
+_MOST_WORDS = 10
+_TEST_SAMPLES = 5 * RATE_HZ // 2, 5 * RATE_HZ
 _NEAREST_STRANGERS = 2
 
 
@@ -58,13 +59,13 @@ def _visit(
 ) -> tuple[float, float] | None:
     """At one site: how much a phrase lifts strangers above free speech, and its shortfall."""
     cast = cast_of(voices, pick(sorted({voice.corpus for voice in voices}), rng), rng)
-    choices, seconds = sorted(_repeated(cast[0])), rng.uniform(7, 16)
+    choices, seconds = sorted(_repeated(cast[0])), rng.uniform(7, 26)
     phrase = [choices[index] for index in rng.permutation(len(choices))]
     phrase = phrase[: max(1, int(rng.integers(1, _MOST_WORDS + 1)) // len(phrase[0]))]
     site, same, free = material.site(rng, pick(["clean", *ALL_KINDS], rng)), [], []
     for voice in cast[:_VOICES_PER_SITE]:
         if sayings := _sayings(voice, phrase, rng):
-            test = np.resize(sayings[0], max(len(sayings[0]), 5 * RATE_HZ // 2))
+            test = np.resize(sayings[0], np.clip(len(sayings[0]), *_TEST_SAMPLES))
             clips = [np.concatenate(sayings[1:])[: int(seconds * RATE_HZ)], test]
             others = zip(divided(voice), clips, strict=True)
             clips += [excerpt(takes, len(clip) / RATE_HZ, rng) for takes, clip in others]

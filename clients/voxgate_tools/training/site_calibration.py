@@ -60,6 +60,7 @@ def calibrate_site(
         raise VoxgateError(
             "bad_setting", "a prompted preset is refitted by `voxgate train --lexicon`"
         )
+    preset = preset.on(pack)
     training = Training(material, network and RememberingNetwork(network), progress=progress)
     system = FreeSpeechSystem(preset, pack, training.network)
     earlier, far = system.calibration, preset.target_far

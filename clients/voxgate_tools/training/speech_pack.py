@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-import msgspec
 import numpy as np
 
 from voxgate.errors import VoxgateError
@@ -13,6 +12,7 @@ from voxgate_daemon.scoring import Preset, load_preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem
 from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_daemon.scoring.policy import with_calibration
+from voxgate_daemon.scoring.preset import calibrated_scorers
 from voxgate_daemon.scoring.scorers import (
     BACKGROUNDS,
     SMALL_NETWORK,
@@ -20,9 +20,7 @@ from voxgate_daemon.scoring.scorers import (
     repetition_section,
     section,
 )
-from voxgate_models import backend
 from voxgate_models.adapted_gmm import AdaptedGmmScorer
-from voxgate_models.calibration import Evidence
 from voxgate_models.calibration_fit import Observations, fit_calibration
 from voxgate_models.embedding import LARGE, SMALL, Embedder, EmbeddingScorer
 from voxgate_models.pack import Pack, shipped_pack
@@ -158,21 +156,9 @@ class Training:
                 pack = pack.updated(model)
         scenes = self.widened(preset, pack, scenes)
         seen = self.observed(preset, pack, self.fitted, scenes)
-        return self.with_calibrations(preset, self.fitted(preset, pack, scenes), seen)
-
-    def with_calibrations(self, preset: Preset, pack: Pack, seen: Observations) -> Pack:
-        """The preset's and, for digit packs to borrow, that of the large network alone."""
-        observed = {preset: seen}
-        if preset.scorers[0] == LARGE:
-            scores, conditions = seen.evidence.scores, seen.evidence.conditions
-            alone = Evidence(scores[:, : backend.SCORES], conditions[:, : backend.CONDITIONS])
-            observed[msgspec.structs.replace(preset, scorers=(LARGE,))] = replace(
-                seen, evidence=alone
-            )
-        for each, own in observed.items():
-            recipe = FreeSpeechSystem(each, pack, self.network).recipe
-            pack = with_calibration(pack, recipe, fit_calibration(own, self.seed))
-        return pack
+        pack = self.fitted(preset, pack, scenes)
+        recipe = FreeSpeechSystem(preset, pack, self.network).recipe
+        return with_calibration(pack, recipe, fit_calibration(seen, self.seed))
 
     def with_allowance(self, preset: Preset, pack: Pack, afresh: bool) -> Pack:
         """A network that has an allowance for distortion keeps it, unless `afresh`."""
@@ -196,10 +182,22 @@ class Training:
         system = FreeSpeechSystem(preset, pack, self.network)
         speech_of, rng = FrontEnd(preset, pack).speech, self.rng("repetition")
         report = partial(self.progress, "Trying passphrases")
-        if nats := repetition_nats(system, speech_of, self.material, rng, self.effort, report):
+        # A network hears less of the words in the voices that it was taught on.
+        taught = self.taught(preset, pack)
+        new = replace(self.material, voices=[v for v in self.material.voices if v not in taught])
+        if nats := repetition_nats(system, speech_of, new, rng, self.effort, report):
             name = repetition_section(system.scorers[0].name)
             pack = pack.updated(Pack({name: {"nats": np.array(nats)}}))
         return pack
+
+
+def _without_spares(preset: Preset, pack: Pack) -> Pack:
+    """A calibration with the spare scorers would be used in place of the new one."""
+    if not preset.spare_scorers:
+        return pack
+    stale = (*preset.scorers, *preset.spare_scorers)
+    kept = {name: own for name, own in pack.sections.items() if calibrated_scorers(name) != stale}
+    return replace(pack, sections=kept)
 
 
 def train_speech_pack(
@@ -240,7 +238,7 @@ def train_speech_pack(
             # The paper's system has no answer to a shared channel: no threshold would be of use.
             kinds = [AS_RECORDED] if SpeakerGmmScorer.name in preset.scorers else ALL_KINDS
             scenes[preset.gate] = training.scenes(preset, pack, kinds, _ROUNDS)
-        pack = training.calibrated(preset, pack, scenes[preset.gate])
+        pack = training.calibrated(preset, _without_spares(preset, pack), scenes[preset.gate])
         pack = training.with_allowance(preset, pack, afresh=distill)
         pack = training.with_repetition(preset, pack)
     return pack

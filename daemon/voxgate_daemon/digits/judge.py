@@ -15,9 +15,8 @@ from voxgate_models.digits.word_check import WordCheck
 from voxgate_models.digits.word_embedding import SHIFTS, as_if_saying
 from voxgate_models.embedding import LARGE, index_vector
 from voxgate_models.scorer import SidedTally
-from voxgate_models.voiceprint import Voiceprint
+from voxgate_models.voiceprint import WORDS, Voiceprint
 
-WORDS = "words"  # the part of a voiceprint that the word check uses
 _BATCH = 50  # voiceprints at a time, so that identification takes bounded memory
 
 

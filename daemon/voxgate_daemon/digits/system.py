@@ -13,7 +13,7 @@ from voxgate_daemon.digits.enrollment import (
     prompt_sized,
     split_at_coverage,
 )
-from voxgate_daemon.digits.judge import WORDS, PromptedJudge, VoiceComparison
+from voxgate_daemon.digits.judge import PromptedJudge, VoiceComparison
 from voxgate_daemon.digits.scorers import Scorers
 from voxgate_daemon.digits.stream import PromptedStream
 from voxgate_daemon.scoring.one_speaker import check_no_loud_talker
@@ -31,7 +31,7 @@ from voxgate_models.digits.library import Library
 from voxgate_models.digits.spoken import Phone, Spoken
 from voxgate_models.embedding import LARGE, Embedder, index_vector
 from voxgate_models.pack import Pack
-from voxgate_models.voiceprint import Part, Voiceprint
+from voxgate_models.voiceprint import WORDS, Part, Voiceprint
 
 
 class PromptedSystem:

@@ -1,5 +1,6 @@
 """A preset: which scorers run, when they are consulted, and at what false-accept rate."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
@@ -10,6 +11,7 @@ from msgspec import Meta
 
 from voxgate.errors import VoxgateError
 from voxgate_models.embedding import LARGE
+from voxgate_models.pack import Pack
 from voxgate_models.selection import Selection
 
 _FOLDER = files("voxgate_configs") / "presets"
@@ -19,6 +21,7 @@ _Seconds = Annotated[float, Meta(ge=0.3, le=60)]
 class Preset(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     scorers: Annotated[tuple[str, ...], Meta(min_length=1)]
+    spare_scorers: tuple[str, ...] = ()  # they join in if the pack was calibrated with them
     shipped_packs: tuple[str, ...] = ("speech",)
     lite_preset: str | None = None  # what runs in its place without the neural model
     protocol_cohort: bool = False  # replay swaps in the protocol's own cohort
@@ -57,7 +60,19 @@ class Preset(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def without_network(self) -> Preset:
         lite = load_preset(self.lite_preset) if self.lite_preset else self
         scorers = tuple(name for name in lite.scorers if name != LARGE)
-        return msgspec.structs.replace(self, name=lite.name, scorers=scorers)
+        return msgspec.structs.replace(self, name=lite.name, scorers=scorers, spare_scorers=())
+
+    def on(self, pack: Pack) -> Preset:
+        """With the scorers that the pack's thresholds were fitted for."""
+        joined = (*self.scorers, *self.spare_scorers)
+        fitted = joined in map(calibrated_scorers, pack.sections)
+        return msgspec.structs.replace(self, scorers=joined, spare_scorers=()) if fitted else self
+
+
+def calibrated_scorers(section: str) -> tuple[str, ...]:
+    """Those whose calibration a pack's section of that name holds."""
+    kind, _, recipe = section.partition("/")
+    return tuple(re.findall(r"([\w-]+):", recipe)) if kind == "calibration" else ()
 
 
 def preset_names() -> list[str]:
@@ -75,6 +90,8 @@ def load_preset(name: str, overrides: Mapping[str, object] | None = None) -> Pre
     if fixed:
         raise VoxgateError("bad_setting", f"{min(fixed)} cannot be set; choose another preset")
     values = tomllib.loads((_FOLDER / f"{name}.toml").read_text("utf-8"))
+    if "scorers" in (overrides or ()):
+        values.pop("spare_scorers", None)
     try:
         return msgspec.convert({**values, **(overrides or {}), "name": name}, Preset, strict=False)
     except msgspec.ValidationError as error:

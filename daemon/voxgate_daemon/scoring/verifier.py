@@ -20,7 +20,7 @@ from voxgate_models.arrays import FRAMES_PER_SECOND, RATE_HZ, Floats
 from voxgate_models.embedding import LARGE
 from voxgate_models.network import Network
 from voxgate_models.pack import Pack
-from voxgate_models.voiceprint import Voiceprint
+from voxgate_models.voiceprint import WORDS, Voiceprint
 
 type Standing = Literal["ok", "worth_reenrolling", "reenroll_needed", "model_needed"]
 
@@ -50,7 +50,7 @@ def build_system(preset: Preset, pack: Pack, network: Network | None) -> System:
         from voxgate_daemon.digits import PromptedSystem
 
         return PromptedSystem(preset, pack, network)
-    return FreeSpeechSystem(preset, pack, network)
+    return FreeSpeechSystem(preset.on(pack), pack, network)
 
 
 class Verifier:
@@ -185,5 +185,8 @@ def _stream(scoring: CalibratedSystem, rate_hz: int, prompt: tuple[str, ...]) ->
 
 
 def _fits(scoring: CalibratedSystem, voiceprint: Voiceprint) -> bool:
+    # Free speech would skip the word check, and is calibrated on other enrollments than digits.
+    if WORDS in voiceprint.parts and not scoring.system.vocabulary:
+        return False
     made_by = {name: part.extractor for name, part in voiceprint.parts.items()}
     return scoring.system.extractors.items() <= made_by.items()

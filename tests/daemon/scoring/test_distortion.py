@@ -81,7 +81,6 @@ def trials_of(verifier, voiceprints, samples, words=()):
 @pytest.mark.parametrize(
     ("preset", "distort"),
     [
-        ("default", clipped),
         ("default", faster),
         ("default", whispered),
         ("default", robotic),

@@ -20,7 +20,8 @@ def test_only_the_first_saying_is_new(seed, steps, sayings):
     rng = np.random.default_rng(seed)
     once = rng.normal(0, 2, (4 * steps, 80))
     speech = np.tile(once, (sayings, 1)) + rng.normal(0, 0.3, (4 * steps * sayings, 80))
-    assert len(once) / 100 <= new_seconds(speech.astype(np.float32)) <= len(once) / 100 + 0.5
+    unscaled = new_seconds(speech.astype(np.float32)) * max(1, len(speech) / 800) ** 0.5
+    assert -1e-6 <= unscaled - len(once) / 100 <= 0.5
 
 
 def uncharged(voiceprint):
@@ -51,6 +52,14 @@ def test_the_charge_lasts_until_other_words_are_added(with_ada, shared):
     assert charge(verifier, repeated, test) > 1
     assert charge(verifier, enroll(verifier, [phrase] * 3, repeated), test) > 1
     assert charge(verifier, enroll(verifier, [first, second], repeated), test) == 0
+
+
+def test_a_few_sentences_said_for_long_are_charged_too(with_ada, shared):
+    verifier, _ = with_ada
+    first = read_audio(min(shared.glob("inputs/enroll-*")))[0][: 7 * 16000]
+    test = read_audio(shared / "inputs" / "clean.wav")[0]
+    assert charge(verifier, enroll(verifier, [first]), test) == 0
+    assert charge(verifier, enroll(verifier, [first] * 6), test) > 0.5
 
 
 def test_it_keeps_out_strangers_who_say_the_phrase_and_lets_its_owners_in(shared):

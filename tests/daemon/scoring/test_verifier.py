@@ -7,11 +7,12 @@ from voxgate import VoxgateError
 from voxgate_daemon.scoring import Verifier, load_preset
 from voxgate_daemon.scoring.preset import preset_names
 from voxgate_models.digits.lexicon import DIGITS
-from voxgate_models.pack import Pack
+from voxgate_models.pack import Pack, shipped_pack
 from voxgate_models.voiceprint import Voiceprint
 from voxgate_tools.demo.voices import ADA, BEN, CLEO
 
 RELEASED = Path(__file__).parent / "released"
+JOINED = RELEASED / "with-supervectors.pack"
 
 
 def code_of(action, *arguments):
@@ -82,6 +83,35 @@ def test_a_stored_digit_voiceprint_still_verifies_and_grows(network, stored):
         attempts = ((verifier.verification(voiceprint, 16000, DIGITS[:5]), v) for v in (ADA, BEN))
         outcomes = [decide(attempt, voice.say(DIGITS[:5])).outcome for attempt, voice in attempts]
         assert outcomes == ["accept", "reject"]
+
+
+def test_a_digit_voiceprint_never_answers_to_free_speech(network):
+    ada = Voiceprint.from_bytes((RELEASED / "ada-digits-by-words.voiceprint").read_bytes())
+    verifier = Verifier(load_preset("default"), network=network)
+    assert code_of(verifier.verification, ada, 16000) == "reenroll_needed"
+
+
+def test_a_site_pack_fitted_with_the_supervectors_keeps_its_thresholds(network):
+    ((name, fitted),) = Pack.from_bytes(JOINED.read_bytes()).sections.items()
+    strict = Pack({name: fitted | {"thresholds": fitted["thresholds"] + 20}})
+    ada = Voiceprint.from_bytes((RELEASED / "ada-default.voiceprint").read_bytes())
+    verifiers = [
+        Verifier(load_preset("default"), pack, network)
+        for pack in (JOINED, shipped_pack("speech").updated(strict))
+    ]
+    outcomes = [decide(each.verification(ada, 16000), ADA.test()).outcome for each in verifiers]
+    assert outcomes == ["accept", "undecided"]
+
+
+def test_a_voiceprint_without_supervectors_works_beside_such_a_pack(network):
+    plain = Verifier(load_preset("default"), network=network)
+    ada = enroll(plain, ADA.enrollment())
+    assert list(ada.parts) == ["embedding"]
+    named = Verifier(load_preset("default", {"scorers": ["embedding"]}), JOINED, network)
+    kept = Verifier(plain.preset, JOINED, network, {plain.pack.id: plain.pack.to_bytes()}.get)
+    decisions = [decide(each.verification(ada, 16000), ADA.test()) for each in (plain, named, kept)]
+    assert decisions[0] == decisions[1] == decisions[2]
+    assert [each.standing(ada) for each in (named, kept)] == ["ok", "worth_reenrolling"]
 
 
 def test_a_preset_that_needs_a_missing_part_refuses(lite):

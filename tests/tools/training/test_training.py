@@ -176,12 +176,13 @@ def test_another_network_decides_only_once_it_is_calibrated(readers):
 
 @pytest.mark.usefixtures("short_scenes")
 def test_training_teaches_another_network_an_allowance_of_its_own(readers):
-    preset = load_preset("default", {"scorers": ["embedding"]})
+    preset = load_preset("default")
+    stale = {"calibration/embedding:x fine-supervector:y normalized-supervector:z": {}}
     pack = train_speech_pack(
         load_material([readers]),
         BandAverages(),
         presets=[preset],
-        extractors=shipped_pack("speech"),
+        extractors=shipped_pack("speech").updated(Pack(stale)),
         effort=0.01,
     )
     assert pack.sections["allowance/band-averages"]
