@@ -20,20 +20,19 @@ from voxgate_models.channel import add_noise, rms
 from voxgate_tools.cli import options
 from voxgate_tools.evaluation.exhibits import Table
 from voxgate_tools.evaluation.protocol import read_protocol
-from voxgate_tools.training.distortions import through_codec
-from voxgate_tools.training.faults import through_filter
+from voxgate_tools.training.effects import at_usual_level, through_codec, through_filter
 
 MOST_TESTS = 460
 
 
 def denoised(samples, rng):
     """FFmpeg's denoiser, on hiss 10 dB under the speech."""
-    noisy = add_noise(samples * 0.05 / rms(samples), rng.normal(size=len(samples)), 10)
+    noisy = add_noise(at_usual_level(samples), rng.normal(size=len(samples)), 10)
     return through_filter(noisy, "afftdn", "nr=25:nf=-32")
 
 
 def filtered(name, settings):
-    return lambda samples, _: through_filter(samples * 0.05 / rms(samples), name, settings)
+    return lambda samples, _: through_filter(at_usual_level(samples), name, settings)
 
 
 def holed(samples, rng):

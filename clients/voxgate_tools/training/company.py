@@ -9,8 +9,9 @@ import soxr
 from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_models.acoustics import levelled
 from voxgate_models.arrays import RATE_HZ, STEP_SAMPLES, Floats
-from voxgate_models.channel import add_noise, rms
+from voxgate_models.channel import add_noise
 from voxgate_tools.training.distortions import draw_distorting_site
+from voxgate_tools.training.effects import at_usual_level
 from voxgate_tools.training.material import Material, Voice
 from voxgate_tools.training.scenes import ALL_KINDS, excerpt, pick_corpus
 from voxgate_tools.training.sites import log_uniform, on_another_day, pick
@@ -18,7 +19,6 @@ from voxgate_tools.training.voice_gate import other_sound
 
 Random = np.random.Generator
 
-_LEVEL = 0.05
 _SPEED_SPREAD = 0.1
 _RECORDINGS_PER_SITE = 4
 
@@ -39,8 +39,7 @@ def _talk(voice: Voice, seconds: float, rng: Random, speed: float | None = None)
     speed = speed or np.exp(rng.normal(0, _SPEED_SPREAD))
     calm = voice.calm_takes
     samples = excerpt(pick([calm, calm, voice.takes], rng), seconds * speed, rng)
-    changed: Floats = soxr.resample(samples, RATE_HZ * speed, RATE_HZ, "MQ")
-    return changed * (_LEVEL / (rms(changed) + 1e-9))
+    return at_usual_level(soxr.resample(samples, RATE_HZ * speed, RATE_HZ, "MQ"))
 
 
 def _in_turns(own: Floats, other: Floats, rng: Random) -> tuple[Floats, Floats]:

@@ -1,23 +1,21 @@
 """What no filter or added noise can imitate: codecs, overload, denoisers, whispers and so on."""
 
-import io
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import av
 import numpy as np
 import soxr
 from scipy import ndimage, signal
 
 from voxgate_models.arrays import RATE_HZ, STEP_SAMPLES, Floats
 from voxgate_models.channel import add_noise, convolve, rms
+from voxgate_tools.training.effects import Effect, Spectra, on_spectra, through_codec
 from voxgate_tools.training.material import Material
 from voxgate_tools.training.scenes import excerpt
 from voxgate_tools.training.sites import Site, colored_noise, log_uniform, pick
 
 Random = np.random.Generator
-type Effect = Callable[[Floats], Floats]
 
 # Encoder, container, sample rate, and bit rates from the lowest in use up to harmless ones.
 _CODECS = (
@@ -30,23 +28,6 @@ _CODECS = (
 )
 
 
-def through_codec(samples: Floats, name: str, container: str, rate_hz: int, bits: int) -> Floats:
-    """Encoded at that many `bits` a second, and decoded again."""
-    frame = av.AudioFrame.from_ndarray(samples[None].astype("f4"), "flt", "mono")
-    frame.sample_rate = RATE_HZ
-    coded = io.BytesIO()
-    with av.open(coded, "w", container) as file:
-        options = {"b": str(bits), "compression_level": "5"}
-        stream = file.add_stream(name, rate_hz, options, layout="mono")
-        assert isinstance(stream, av.AudioStream)
-        file.mux([*stream.encode(frame), *stream.encode(None)])
-    coded.seek(0)
-    resample = av.AudioResampler("flt", "mono", RATE_HZ).resample
-    with av.open(coded, "r", container) as file:
-        frames = [each for frame in file.decode(audio=0) for each in resample(frame)]
-    return np.concatenate([each.to_ndarray()[0] for each in frames])
-
-
 def _speed(material: Material, rng: Random) -> Effect:
     """Near 1, a child or a giant. Further off, a client that names the wrong sample rate."""
     speed = log_uniform(rng, *pick([(1.1, 1.6), (1.1, 1.6), (0.65, 0.9), (1 / 3, 3)], rng))
@@ -57,15 +38,15 @@ def _whisper(material: Material, rng: Random) -> Effect:
     """Breath in place of the voice: noise under each moment's spectral outline."""
     smoothing_bins, knee_hz = rng.uniform(2.5, 6), log_uniform(rng, 50, 1500)
 
-    def whispered(samples: Floats) -> Floats:
-        hertz, _, spectra = signal.stft(samples, RATE_HZ, nperseg=512)
+    hertz = np.fft.rfftfreq(512, 1 / RATE_HZ)[:, None]
+
+    def whispered(samples: Floats, spectra: Spectra) -> Spectra:
         outline = np.sqrt(ndimage.gaussian_filter1d(np.abs(spectra) ** 2, smoothing_bins, axis=0))
         breath = signal.stft(rng.normal(size=len(samples)), nperseg=512)[2]
-        thinned = outline * (hertz / np.hypot(hertz, knee_hz))[:, None]
-        hissed: Floats = signal.istft(thinned * breath / breath.std(), nperseg=512)[1]
+        hissed: Spectra = outline * (hertz / np.hypot(hertz, knee_hz)) * breath / breath.std()
         return hissed
 
-    return whispered
+    return on_spectra(512, whispered)
 
 
 def _crowd(material: Material, rng: Random) -> Effect:
@@ -93,15 +74,14 @@ def _denoiser(material: Material, rng: Random) -> Effect:
     strength, power = rng.uniform(2, 8), pick([0.5, 1], rng)
     least_gain, size = log_uniform(rng, 0.01, 0.3), pick([256, 320, 512, 1024], rng)
 
-    def denoised(samples: Floats) -> Floats:
-        noisy = add_noise(samples, hiss, snr_db, int(rng.integers(len(hiss))))
-        spectra = signal.stft(noisy, nperseg=size)[2]
+    def subtracted(samples: Floats, spectra: Spectra) -> Spectra:
         energy = np.abs(spectra) ** 2 + 1e-20
         excess = (1 - strength * np.quantile(energy, 0.3, axis=1, keepdims=True) / energy).clip(0)
-        cleaned: Floats = signal.istft(spectra * (excess**power).clip(least_gain), nperseg=size)[1]
+        cleaned: Spectra = spectra * (excess**power).clip(least_gain)
         return cleaned
 
-    return denoised
+    denoise = on_spectra(size, subtracted)
+    return lambda samples: denoise(add_noise(samples, hiss, snr_db, int(rng.integers(len(hiss)))))
 
 
 def _codec(material: Material, rng: Random) -> Effect:

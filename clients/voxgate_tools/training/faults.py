@@ -2,61 +2,29 @@
 allowance learns what they have in common, which carries over to faults that are not here.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from typing import Any
 
-import av
-import av.filter
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage, signal
 from scipy.fft import next_fast_len
 
 from voxgate_models.arrays import RATE_HZ, Floats
-from voxgate_models.channel import add_noise, convolve, rms
-from voxgate_tools.training.distortions import DistortingSite, Effect, Random
+from voxgate_models.channel import add_noise, convolve
+from voxgate_tools.training.distortions import DistortingSite, Random
+from voxgate_tools.training.effects import (
+    LEVEL,
+    Effect,
+    Spectra,
+    at_usual_level,
+    on_spectra,
+    through_filter,
+)
 from voxgate_tools.training.material import Material
 from voxgate_tools.training.sites import log_uniform, pick
-
-type Spectra = NDArray[Any]  # complex, [bins, frames]
-
-_LEVEL = 0.05
-
-
-def through_filter(samples: Floats, name: str, options: str) -> Floats:
-    """One of FFmpeg's audio filters."""
-    frame = av.AudioFrame.from_ndarray(samples[None].astype("f4"), "flt", "mono")
-    frame.sample_rate = RATE_HZ
-    graph = av.filter.Graph()
-    source = graph.add_abuffer(sample_rate=RATE_HZ, format="flt", layout="mono")
-    graph.link_nodes(
-        source, graph.add(name, options), graph.add("aformat", "flt"), graph.add("abuffersink")
-    )
-    graph.configure()
-    graph.push(frame)
-    graph.push(None)
-    pieces = []
-    with suppress(EOFError):
-        while True:
-            pieces.append(graph.pull().to_ndarray()[0])
-    return np.concatenate(pieces)
 
 
 def _wave(samples: Floats, hertz: float) -> Floats:
     return np.sin(2 * np.pi * hertz / RATE_HZ * np.arange(len(samples)))
-
-
-def _on_spectra(size: int, change: Callable[[Floats, Spectra], Spectra]) -> Effect:
-    """`change` takes the samples and their spectra, and gives new spectra."""
-
-    def changed(samples: Floats) -> Floats:
-        spectra = change(samples, signal.stft(samples, nperseg=size)[2])
-        rebuilt: Floats = signal.istft(spectra, nperseg=size)[1]
-        return rebuilt
-
-    return changed
 
 
 def _outline(spectra: Spectra, cepstra: int, power: float) -> Floats:
@@ -85,7 +53,7 @@ def _vocoder(rng: Random) -> Effect:
         excited: Spectra = _outline(spectra, cepstra, power) * signal.stft(source, nperseg=size)[2]
         return excited
 
-    return _on_spectra(size, vocoded)
+    return on_spectra(size, vocoded)
 
 
 def _moved_formants(rng: Random) -> Effect:
@@ -98,7 +66,7 @@ def _moved_formants(rng: Random) -> Effect:
         reshaped: Spectra = spectra * (wanted / outline).clip(max=30)
         return reshaped
 
-    return _on_spectra(512, moved)
+    return on_spectra(512, moved)
 
 
 def _lost_phases(rng: Random) -> Effect:
@@ -111,7 +79,7 @@ def _lost_phases(rng: Random) -> Effect:
         phases = np.angle(spectra) + rng.normal(0, jitter, spectra.shape) if kept else centred
         return abs(spectra) ** power * np.exp(1j * phases)
 
-    return _on_spectra(size, rephased)
+    return on_spectra(size, rephased)
 
 
 def _modulation(rng: Random) -> Effect:
@@ -147,7 +115,7 @@ def _flutter(rng: Random) -> Effect:
 
 def _bent_wave(rng: Random) -> Effect:
     """An amplifier or a converter with the wrong bias: it rectifies, folds or has a dead zone."""
-    knots = _LEVEL * np.array([-20, -2, -0.5, 0, 0.5, 2, 20]) * log_uniform(rng, 0.3, 1.5)
+    knots = LEVEL * np.array([-20, -2, -0.5, 0, 0.5, 2, 20]) * log_uniform(rng, 0.3, 1.5)
     slopes = rng.choice([0, 0.3, 1, 1, -0.5], 6)
     slopes[rng.integers(3, 5)] = 1
     heights = np.cumsum([0, *slopes * np.diff(knots)])
@@ -156,7 +124,7 @@ def _bent_wave(rng: Random) -> Effect:
 
 def _coarse_samples(rng: Random) -> Effect:
     """Too few samples, with no filter on either side, and at times too few bits."""
-    hold, step = log_uniform(rng, 1.1, 4.5), _LEVEL * pick([1e-3, log_uniform(rng, 0.05, 1)], rng)
+    hold, step = log_uniform(rng, 1.1, 4.5), LEVEL * pick([1e-3, log_uniform(rng, 0.05, 1)], rng)
 
     def coarse(samples: Floats) -> Floats:
         held = samples[(np.arange(len(samples)) // hold * hold).astype(int)]
@@ -178,7 +146,7 @@ def _dynamics(rng: Random) -> Effect:
         gained: Spectra = spectra * (share.clip(0, 1) if power > 0 else share.clip(0.01)) ** power
         return gained
 
-    return _on_spectra(256, ridden)
+    return on_spectra(256, ridden)
 
 
 def _slipped_buffers(rng: Random) -> Effect:
@@ -236,14 +204,10 @@ FAULTS = (
 )
 
 
-def _levelled(samples: Floats) -> Floats:
-    return samples * _LEVEL / (rms(samples) + 1e-30)
-
-
 def draw_faulty_site(material: Material, rng: Random) -> DistortingSite:
     """One fault, or now and then two, before or after a site that is mostly clean."""
     faults = [pick(FAULTS, rng)(rng) for _ in range(pick([1, 1, 1, 2], rng))]
-    chain = [effect for fault in faults for effect in (_levelled, fault, _levelled)]
+    chain = [effect for fault in faults for effect in (at_usual_level, fault, at_usual_level)]
     site = material.site(rng, "clean" if rng.random() < 0.6 else None)
     return (
         DistortingSite(chain, site, []) if rng.random() < 0.5 else DistortingSite([], site, chain)
