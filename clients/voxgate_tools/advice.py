@@ -14,7 +14,7 @@ _ADVICE = {
     "bad_audio": "the audio holds values that are not numbers; check what recorded it",
     "uncalibrated": "this model has no calibration yet; run `voxgate calibrate`",
     "mixed_speakers": "a second voice was heard; let one person speak, with no radio or TV on",
-    "worth_reenrolling": "worth re-enrolling, to gain the neural model",
+    "worth_reenrolling": "worth re-enrolling, for the current model and pack",
     "reenroll_needed": "must re-enroll for this preset",
     "model_needed": "needs the neural model; run `voxgate models pull`",
     "damaged": "damaged; re-enroll, or restore a backup",
