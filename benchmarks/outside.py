@@ -57,12 +57,13 @@ def harper_valley(root):
             side = Utterance(f"{role}-{call['sid']}", speaker, path)
             with wave.open(str(path)) as audio:
                 length_ms = 1000 * audio.getnframes() / audio.getframerate()
+            # Whatever the corpus's README says, `offset_ms` misses the agents' speech.
             spoken = [
-                (Piece(side, t["offset_ms"] / length_ms, end / length_ms), t["duration_ms"] / 1000)
+                (Piece(side, t["start_ms"] / length_ms, end / length_ms), t["duration_ms"] / 1000)
                 for t in turns
                 if t["speaker_role"] == role
                 and t["human_transcript"][:1].isalpha()
-                and t["offset_ms"] < (end := t["offset_ms"] + t["duration_ms"]) <= length_ms
+                and 0 <= t["start_ms"] < (end := t["start_ms"] + t["duration_ms"]) <= length_ms
             ]
             if sum(seconds for _, seconds in spoken) >= 5:
                 calls[speaker].append(spoken)
