@@ -112,17 +112,19 @@ class Training:
     def taught(self, preset: Preset, pack: Pack) -> set[Voice]:
         return taught_voices(pack, self.material.voices) if SMALL in preset.scorers else set()
 
+    def without(self, taught: set[Voice]) -> Material:
+        return replace(self.material, voices=[v for v in self.material.voices if v not in taught])
+
     def widened(self, preset: Preset, pack: Pack, scenes: Sequence[Scene]) -> list[Scene]:
         """`scenes`, and more for a network: of voices new to it, as recorded, and at hard sites."""
         taught = self.taught(preset, pack)
-        voices = [each for each in self.material.voices if each not in taught]
-        if taught and len(voices) < _FEWEST_SPEAKERS:
+        material, more = self.without(taught), []
+        if taught and len(material.voices) < _FEWEST_SPEAKERS:
             raise VoxgateError(
                 "too_little_data",
-                f"the small network learned from all but {len(voices)} of these speakers;"
-                f" calibrating it needs {_FEWEST_SPEAKERS} others",
+                f"the small network learned from all but {len(material.voices)} of these"
+                f" speakers; calibrating it needs {_FEWEST_SPEAKERS} others",
             )
-        material, more = replace(self.material, voices=voices), []
         others = replace(self, material=material, seed=self.seed + 1)
         if taught:
             more += others.scenes(preset, pack, ALL_KINDS, _ROUNDS, glimpses=False)
@@ -183,8 +185,7 @@ class Training:
         speech_of, rng = FrontEnd(preset, pack).speech, self.rng("repetition")
         report = partial(self.progress, "Trying passphrases")
         # A network hears less of the words in the voices that it was taught on.
-        taught = self.taught(preset, pack)
-        new = replace(self.material, voices=[v for v in self.material.voices if v not in taught])
+        new = self.without(self.taught(preset, pack))
         if nats := repetition_nats(system, speech_of, new, rng, self.effort, report):
             name = repetition_section(system.scorers[0].name)
             pack = pack.updated(Pack({name: {"nats": np.array(nats)}}))
