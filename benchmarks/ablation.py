@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 import numpy as np
 
-from accuracy import PROTOCOLS, SHARED, protocol_named
-from voxgate_daemon.model_files import load_network
-from voxgate_daemon.scoring import Verifier, load_preset
+from accuracy import PROTOCOLS, protocol_named
+from claims import verifier_for
+from voxgate_daemon.scoring import load_preset
 from voxgate_daemon.scoring.free_speech import FreeSpeechSystem, Tallies
 from voxgate_daemon.scoring.front_end import FrontEnd
 from voxgate_daemon.scoring.policy import CalibratedSystem
@@ -60,8 +60,7 @@ def error_rates(name: str, default: CalibratedSystem, joined: CalibratedSystem):
 @click.option("--pack", type=options.EXISTING_FILE, required=True, help="One with supervectors.")
 @click.option("--protocol", "protocols", multiple=True, default=PROTOCOLS)
 def main(pack: Path, protocols: list[str]) -> None:
-    network = load_network(SHARED / "models" / "campplus.onnx")
-    systems = [Verifier(load_preset("default"), each, network).scoring for each in (None, pack)]
+    systems = [verifier_for("default", each).scoring for each in (None, pack)]
     rows = [
         [f"`{Path(name).name}`", *(number(100 * rate) for rate in error_rates(name, *systems))]
         for name in protocols

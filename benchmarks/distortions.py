@@ -13,13 +13,12 @@ import soxr
 from scipy import signal
 from scipy.linalg import solve_toeplitz
 
-from accuracy import SHARED
+from accuracy import protocol_named
 from claims import accepts, enrolled, verifier_for
 from voxgate_models.arrays import RATE_HZ
 from voxgate_models.channel import add_noise, rms
 from voxgate_tools.cli import options
 from voxgate_tools.evaluation.exhibits import Table
-from voxgate_tools.evaluation.protocol import read_protocol
 from voxgate_tools.training.effects import at_usual_level, through_codec, through_filter
 
 MOST_TESTS = 460
@@ -75,7 +74,7 @@ DISTORTIONS = {
 def error_rates(name: str, preset: str, distortion: str, pack: Path | None) -> str:
     """A refused enrollment has no impostor trials, and all of its speaker's tests fail."""
     verifier, rng = verifier_for(preset, pack), np.random.default_rng(0)
-    protocol = read_protocol(SHARED / "protocols" / name)
+    protocol = protocol_named(name)
 
     def heard(speech):
         words = speech.words if verifier.vocabulary else ()

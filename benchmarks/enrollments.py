@@ -9,12 +9,11 @@ from functools import cache, partial
 import click
 import numpy as np
 
-from accuracy import SHARED
+from accuracy import protocol_named
 from claims import accepts, enrolled, verifier_for
 from voxgate_models.channel import add_noise, rms
 from voxgate_tools.evaluation.exhibits import Table
 from voxgate_tools.evaluation.kaldi import Corpus
-from voxgate_tools.evaluation.protocol import read_protocol
 
 TESTS_EACH = 4
 TALKERS = 3
@@ -24,7 +23,7 @@ PHRASES_EACH = 6
 @cache
 def speakers(name):
     """Each speaker's enrollment as one clip, and a few of their tests."""
-    protocol, found = read_protocol(SHARED / "protocols" / name), {}
+    protocol, found = protocol_named(name), {}
     for model in protocol.models:
         own = [test.speech for test in protocol.tests if test.speaker == model.speaker]
         tests = [protocol.audio(own[i * len(own) // TESTS_EACH]) for i in range(TESTS_EACH)]
@@ -73,7 +72,7 @@ def talker_behind(below_db, preset, name):
 def passphrase(length, preset, name):
     """Everyone enrolls by saying the same few digits seven times, and then says them again."""
     verifier, rng = verifier_for(preset), np.random.default_rng(0)
-    protocol, takes = read_protocol(SHARED / "protocols" / name), {}
+    protocol, takes = protocol_named(name), {}
     corpus, everyone = Corpus(protocol.corpus_directory), [m.speaker for m in protocol.models]
     for each in corpus.utterances.values():
         if each.speaker in everyone:

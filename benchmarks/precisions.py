@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 import numpy as np
 
+from accuracy import protocol_named
 from speed_parts.rig import SHARED
 from voxgate_daemon.scoring import Verifier, load_preset
 from voxgate_models.arrays import RATE_HZ
@@ -18,7 +19,7 @@ from voxgate_models.voiceprint import Voiceprint
 from voxgate_tools.cli import options
 from voxgate_tools.evaluation.exhibits import Table, number, rate
 from voxgate_tools.evaluation.metrics import eer
-from voxgate_tools.evaluation.protocol import Model, Protocol, read_protocol
+from voxgate_tools.evaluation.protocol import Model, Protocol
 
 
 def enroll(verifier: Verifier, protocol: Protocol, model: Model) -> Voiceprint:
@@ -62,7 +63,7 @@ def rows(protocol: Protocol, verifiers: dict[str, Verifier]) -> Iterator[list[st
 def main(protocols: Sequence[str], model: Path) -> None:
     networks = Network.load(model), Network.load(model, int8=False)
     verifiers = {each.precision: Verifier(load_preset("default"), None, each) for each in networks}
-    found = (rows(read_protocol(SHARED / "protocols" / name), verifiers) for name in protocols)
+    found = (rows(protocol_named(name), verifiers) for name in protocols)
     header = ["Protocol", "Enrolled in", "Tested in", "EER", "FAR", "FRR"]
     note = "`default`, by `python benchmarks/precisions.py PROTOCOL...`. Rates are in percent."
     table = Table("Errors across the two precisions", note, header, list(chain(*found)))
