@@ -187,6 +187,7 @@ def test_training_teaches_another_network_an_allowance_of_its_own(readers):
     )
     assert pack.sections["allowance/band-averages"]
     verifier = Verifier(preset, Pack.from_bytes(pack.to_bytes()), BandAverages())
+    assert verifier.calibrated
     ada = enroll(verifier, ADA.enrollment()[:1])
     assert np.isfinite(decide(verifier.verification(ada, 16000), ADA.test()).score)
 
